@@ -1,0 +1,108 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// InlineBytes is the size up to which content is kept in a row and rides in the journal.
+const InlineBytes = 128 << 10
+
+// Content names stored bytes that never change: a transcript or a blob. Embed
+// it in the one row that owns it. The zero Content is empty.
+type Content struct {
+	Size int64
+
+	term, serial uint64 // of inline content
+	object       object // of any other
+}
+
+// Fields implements Row.
+func (c *Content) Fields(codec *Codec) {
+	Number(codec, &c.Size)
+	Number(codec, &c.term)
+	Number(codec, &c.serial)
+	c.object.Fields(codec)
+}
+
+// Inline reports whether reading the content needs no trip to the broker.
+func (c Content) Inline() bool { return c.object.Name == "" }
+
+func (c Content) inlineKey() Key { return Table(tableInline).Uint(c.term).Uint(c.serial) }
+
+type contentState struct {
+	serial atomic.Uint64
+
+	mu      sync.Mutex
+	readers map[string]int // by object, so that none is collected while it is read
+}
+
+// Drop deletes content. A read that has begun may finish.
+func (tx *Tx) Drop(c Content) {
+	switch {
+	case !c.Inline():
+		condemn(tx, c.object.Name, time.Now().Add(readGrace))
+	case c.Size > 0:
+		tx.Delete(c.inlineKey())
+		changeResidue(tx, func(r *residue) { r.Freed += c.Size })
+	}
+}
+
+// Source is content that a transaction has made ready to read after it ends.
+type Source struct {
+	content Content
+	Inline  []byte // all of it, if Content.Inline
+}
+
+// Source readies content for Writer.Read, which should follow at once.
+func (tx *Tx) Source(c Content) Source {
+	source := Source{content: c}
+	if c.Inline() && c.Size > 0 {
+		if source.Inline = tx.Get(c.inlineKey()); int64(len(source.Inline)) != c.Size {
+			tx.Fail(fmt.Errorf("%w: inline content %d.%d is missing", ErrDamaged, c.term, c.serial))
+		}
+	}
+	return source
+}
+
+// Read streams content, holding one chunk at a time.
+func (w *Writer) Read(ctx context.Context, source Source) io.ReadCloser {
+	c := source.content
+	if c.Inline() {
+		return io.NopCloser(bytes.NewReader(source.Inline))
+	}
+	w.content.countReader(c.object.Name, +1)
+	return &contentReader{
+		Reader:  w.store.readObject(ctx, w.store.broker.Objects, c.object, c.Size),
+		release: sync.OnceFunc(func() { w.content.countReader(c.object.Name, -1) }),
+	}
+}
+
+type contentReader struct {
+	io.Reader
+	release func()
+}
+
+func (r *contentReader) Close() error {
+	r.release()
+	return nil
+}
+
+// countReader adjusts and returns the number of an object's readers.
+func (s *contentState) countReader(name string, change int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.readers == nil {
+		s.readers = map[string]int{}
+	}
+	count := s.readers[name] + change
+	if s.readers[name] = count; count == 0 {
+		delete(s.readers, name)
+	}
+	return count
+}

@@ -1,0 +1,174 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/google/btree"
+)
+
+// group holds the changes of the updates that will be committed together.
+// Pebble does not change while a group is open, so what was read is kept too.
+type group struct {
+	db     *pebble.DB
+	floors floors
+
+	cells   map[string]*cell
+	changed []*cell              // every cell that was ever written, once
+	sorted  *btree.BTreeG[*cell] // changed[:sorted.Len()], filled when a scan needs it
+	dropped []Key                // prefixes deleted from Pebble, before the cells apply
+	undo    []undo               // for the running update
+	hooks   []func()
+	size    int
+	idle    []*pebble.Iterator
+}
+
+type cell struct {
+	key    string
+	listed bool // in group.changed
+	cellState
+}
+
+type cellState struct {
+	value   []byte // nil for an absent row
+	known   bool
+	written bool
+}
+
+type undo struct {
+	cell *cell
+	was  cellState
+}
+
+func newGroup(db *pebble.DB) *group {
+	return &group{
+		db:     db,
+		cells:  map[string]*cell{},
+		sorted: btree.NewG(16, func(a, b *cell) bool { return a.key < b.key }),
+	}
+}
+
+// update runs one function, and takes back its changes if it fails.
+func (g *group) update(fn func(*Tx) error) error {
+	hooks, dropped := len(g.hooks), len(g.dropped)
+	tx := Tx{group: g}
+	err := tx.run(fn)
+	if err == nil {
+		g.size += tx.written
+	} else {
+		for _, step := range slices.Backward(g.undo) {
+			step.cell.cellState = step.was
+			g.floors.lower(step.cell.key)
+		}
+		if len(g.dropped) > dropped {
+			g.floors = floors{}
+		}
+		g.hooks, g.dropped = g.hooks[:hooks], g.dropped[:dropped]
+	}
+	clear(g.undo)
+	g.undo = g.undo[:0]
+	return err
+}
+
+func (g *group) cell(key Key) *cell {
+	c := g.cells[string(key)]
+	if c == nil {
+		c = &cell{key: string(key)}
+		g.cells[c.key] = c
+	}
+	return c
+}
+
+func (g *group) get(key Key) ([]byte, error) {
+	c := g.cell(key)
+	if !c.written && g.droppedPrefix(key) != nil {
+		return nil, nil
+	}
+	if c.known {
+		return c.value, nil
+	}
+	value, closer, err := g.db.Get(key)
+	if err == nil {
+		c.value, err = present(bytes.Clone(value)), closer.Close()
+	} else if errors.Is(err, pebble.ErrNotFound) {
+		err = nil
+	}
+	c.known = err == nil
+	return c.value, err
+}
+
+func (g *group) set(key Key, value []byte) { g.write(g.cell(key), value) }
+
+func (g *group) write(c *cell, value []byte) {
+	g.undo = append(g.undo, undo{c, c.cellState})
+	c.cellState = cellState{value: value, known: true, written: true}
+	if !c.listed {
+		c.listed = true
+		g.changed = append(g.changed, c)
+	}
+	if value != nil {
+		g.floors.lower(c.key)
+	}
+}
+
+func (g *group) dropPrefix(prefix Key) {
+	g.dropped = append(g.dropped, prefix.Clone())
+	g.inOrder().AscendRange(&cell{key: string(prefix)}, &cell{key: string(prefix.End())}, func(c *cell) bool {
+		g.write(c, nil)
+		return true
+	})
+}
+
+func (g *group) droppedPrefix(key []byte) Key {
+	for _, prefix := range g.dropped {
+		if bytes.HasPrefix(key, prefix) {
+			return prefix
+		}
+	}
+	return nil
+}
+
+func (g *group) inOrder() *btree.BTreeG[*cell] {
+	for _, c := range g.changed[g.sorted.Len():] {
+		g.sorted.ReplaceOrInsert(c)
+	}
+	return g.sorted
+}
+
+// close returns the group's changes as a batch, and the hooks to run after
+// it, and leaves the group ready for the next updates.
+func (g *group) close() (batch *pebble.Batch, hooks []func(), err error) {
+	batch = g.db.NewBatch()
+	for _, prefix := range g.dropped {
+		err = errors.Join(err, batch.DeleteRange(prefix, prefix.End(), nil))
+	}
+	// Pebble inserts sorted keys faster.
+	slices.SortFunc(g.changed, func(a, b *cell) int { return strings.Compare(a.key, b.key) })
+	for _, c := range g.changed {
+		if c.written && c.value == nil {
+			copy(batch.DeleteDeferred(len(c.key)).Key, c.key)
+		} else if c.written {
+			op := batch.SetDeferred(len(c.key), len(c.value))
+			copy(op.Key, c.key)
+			copy(op.Value, c.value)
+		}
+	}
+	for _, iterator := range g.idle {
+		err = errors.Join(err, iterator.Close())
+	}
+
+	hooks = g.hooks
+	clear(g.changed)
+	g.sorted.Clear(true)
+	g.changed, g.dropped, g.hooks, g.idle, g.size = g.changed[:0], nil, nil, nil, 0
+	// Clearing costs what the map once held, which a lone small update should not pay.
+	if len(g.cells) < 64 {
+		g.cells = make(map[string]*cell, 32)
+	} else {
+		clear(g.cells)
+	}
+	return batch, hooks, err
+}

@@ -1,0 +1,147 @@
+// Package store keeps rows in Pebble, with a JetStream stream as its
+// write-ahead log.
+//
+// One gateway at a time is the Writer. It runs the waiting updates in order,
+// appends their combined changes to the journal as one group, and only then
+// applies them and answers. The journal carries results, not commands, so
+// nothing that an update does has to be deterministic. Pebble itself is never
+// synced: whatever it loses is applied again from the journal or a snapshot.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/postlude-dev/postlude/broker"
+)
+
+// ErrIncompatible marks a journal that this Pebble or this program cannot follow.
+var ErrIncompatible = errors.New("the journal does not fit this gateway")
+
+// flushEvery bounds how many records a restart must apply again.
+const flushEvery = 20_000
+
+// Options configure a Store.
+type Options struct {
+	Dir    string // Pebble's folder
+	Broker *broker.Broker
+	Logger hclog.Logger
+	FS     vfs.FS // nil for the real disk
+}
+
+// journal is what the store needs of broker.Journal.
+type journal interface {
+	Append(ctx context.Context, last uint64, record []byte) error
+	Record(ctx context.Context, sequence uint64) ([]byte, error)
+	Bounds(ctx context.Context) (first, last uint64, err error)
+	Tail(ctx context.Context, from uint64) (*broker.Tail, error)
+	Trim(ctx context.Context, keepFrom uint64) error
+	MaxRecordBytes() int
+}
+
+// Store is one gateway's copy of the rows.
+type Store struct {
+	db      *pebble.DB
+	broker  *broker.Broker
+	journal journal
+	log     hclog.Logger
+
+	// These belong to whoever runs: Lead, or then the Writer.
+	tip        position // the last record seen, which may be part of a group
+	unfinished []byte   // the parts of that group
+
+	appendDeadline time.Duration
+}
+
+// Open opens Pebble. The rows are current only once Lead returns.
+func Open(opts Options) (*Store, error) {
+	db, err := pebble.Open(opts.Dir, pebbleOptions(opts))
+	if err != nil {
+		return nil, fmt.Errorf("open %s: %w (with the gateway stopped, delete that folder; it is rebuilt from the journal)", opts.Dir, err)
+	}
+	s := &Store{db: db, broker: opts.Broker, journal: opts.Broker.Journal, log: opts.Logger, appendDeadline: 15 * time.Second}
+	if err := s.view(func(tx *Tx) error { s.tip = appliedPosition(tx); return nil }); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return s, nil
+}
+
+func pebbleOptions(opts Options) *pebble.Options {
+	options := &pebble.Options{
+		FS:                          opts.FS,
+		Logger:                      pebbleLog{opts.Logger.Named("pebble")},
+		FormatMajorVersion:          pebble.FormatValueSeparation,
+		DisableWAL:                  true,
+		CacheSize:                   80 << 20, // memtables count against it
+		MemTableSize:                16 << 20,
+		MemTableStopWritesThreshold: 4,
+		L0CompactionThreshold:       4,
+		L0StopWritesThreshold:       64,
+	}
+	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // the levels below inherit it
+	return options
+}
+
+// Close flushes and closes Pebble. Any Writer must have been closed.
+func (s *Store) Close() error { return errors.Join(s.db.Flush(), s.db.Close()) }
+
+// view reads through an iterator. A Pebble snapshot would serve too, but it
+// makes compactions keep deleted rows, which Scrub promises are gone.
+func (s *Store) view(fn func(*Tx) error) error {
+	iterator, err := s.db.NewIter(nil)
+	if err != nil {
+		return err
+	}
+	tx := Tx{view: iterator}
+	err = tx.run(fn)
+	if closeErr := iterator.Close(); err == nil {
+		return closeErr
+	}
+	return err
+}
+
+func appliedPosition(tx *Tx) position {
+	applied := origin
+	tx.Load(Table(tablePosition), &applied)
+	return applied
+}
+
+// apply commits a group that ends at the tip, together with that position.
+func (s *Store) apply(batch *pebble.Batch) error {
+	if err := batch.Set(Table(tablePosition), Encode(&s.tip), nil); err != nil {
+		return err
+	}
+	if err := batch.Commit(pebble.NoSync); err != nil {
+		return err
+	}
+	if s.tip.Sequence%flushEvery == 0 {
+		_, err := s.db.AsyncFlush()
+		return err
+	}
+	return nil
+}
+
+type pebbleLog struct{ hclog.Logger }
+
+func (l pebbleLog) Infof(format string, args ...any)  { l.Debug(fmt.Sprintf(format, args...)) }
+func (l pebbleLog) Errorf(format string, args ...any) { l.Error(fmt.Sprintf(format, args...)) }
+
+// Fatalf must not return: Pebble calls it when it cannot go on safely.
+func (l pebbleLog) Fatalf(format string, args ...any) { panic(fmt.Sprintf("pebble: "+format, args...)) }
+
+// pause waits, and reports whether the context is still live.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

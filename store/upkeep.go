@@ -1,0 +1,156 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/postlude-dev/postlude/broker"
+)
+
+const (
+	upkeepCadence = time.Second
+	snapshotAge   = 24 * time.Hour
+	// A journal or a heap of deleted content smaller than these is not worth a snapshot.
+	smallJournal = 256 << 20
+	smallResidue = 4 << 20
+	// quietGrowth is the most that the journal grows in one upkeepCadence on a quiet gateway.
+	quietGrowth = 256 << 10
+)
+
+// residue tracks deleted rows whose bytes linger in Pebble's files, the journal and the snapshots.
+type residue struct {
+	Freed            int64  // bytes of inline content dropped, ever
+	Wanted, Scrubbed uint64 // requests for a scrub, and those that were met
+}
+
+func (r *residue) Fields(c *Codec) {
+	Number(c, &r.Freed)
+	Number(c, &r.Wanted)
+	Number(c, &r.Scrubbed)
+}
+
+func loadResidue(tx *Tx) (r residue) {
+	tx.Load(Table(tableResidue), &r)
+	return r
+}
+
+func changeResidue(tx *Tx, change func(*residue)) {
+	r := loadResidue(tx)
+	change(&r)
+	tx.Save(Table(tableResidue), &r)
+}
+
+// WantScrub records that what this transaction deletes must leave the disk.
+// It will, even after a crash; Scrub waits for it.
+func (tx *Tx) WantScrub() { changeResidue(tx, func(r *residue) { r.Wanted++ }) }
+
+// Scrub returns once nothing that was deleted before a committed WantScrub
+// can be read from any file. It costs a few passes over all the rows.
+func (w *Writer) Scrub(ctx context.Context) error {
+	w.upkeep.Lock()
+	defer w.upkeep.Unlock()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(w.ctx, cancel)()
+
+	var r residue
+	if err := w.Update(ctx, func(tx *Tx) error { r = loadResidue(tx); return nil }); err != nil || r.Wanted == r.Scrubbed {
+		return err
+	}
+	return w.scrub(ctx, r)
+}
+
+func (w *Writer) scrub(ctx context.Context, r residue) error {
+	// The journal leaves the disk a file at a time, so fill the present one.
+	if err := w.pad(ctx, broker.BlockBytes); err != nil {
+		return err
+	}
+	for range snapshotsKept {
+		if err := w.takeSnapshot(ctx); err != nil {
+			return err
+		}
+	}
+	db := w.store.db
+	if err := db.Compact(ctx, firstKey, endKey, false); err != nil {
+		return err
+	}
+	// Pebble deletes the files that it replaced in the background, once their readers are done.
+	for began := time.Now(); time.Since(began) < time.Minute; {
+		if tables := db.Metrics().Table; tables.ObsoleteCount+tables.ZombieCount == 0 {
+			break
+		} else if !pause(ctx, 5*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+	return w.Update(ctx, func(tx *Tx) error {
+		changeResidue(tx, func(now *residue) { now.Scrubbed = r.Wanted })
+		return nil
+	})
+}
+
+// pad appends a record of at least that size that changes nothing.
+func (w *Writer) pad(ctx context.Context, size int) error {
+	return w.Update(ctx, func(tx *Tx) error {
+		tx.Set(Table(tableFiller), make([]byte, size))
+		return nil
+	})
+}
+
+// maintain collects garbage and takes snapshots until the term ends.
+func (w *Writer) maintain() {
+	var schedule snapshotSchedule
+	for wait := upkeepCadence; pause(w.ctx, wait); {
+		err := w.collectGarbage(w.ctx, time.Now())
+		if err == nil {
+			err = w.snapshotIfDue(&schedule)
+		}
+		if wait = upkeepCadence; err != nil && w.ctx.Err() == nil {
+			w.store.log.Error("store upkeep failed and will be tried again", "error", err)
+			wait = 30 * upkeepCadence
+		}
+	}
+}
+
+// snapshotSchedule is what maintain remembers from one round to the next.
+type snapshotSchedule struct {
+	loaded        bool
+	newer, older  snapshot
+	journalBytes  int64
+	scrubsCounted uint64
+}
+
+func (w *Writer) snapshotIfDue(schedule *snapshotSchedule) error {
+	w.upkeep.Lock()
+	defer w.upkeep.Unlock()
+	var (
+		applied position
+		r       residue
+	)
+	if err := w.store.view(func(tx *Tx) error { applied, r = appliedPosition(tx), loadResidue(tx); return nil }); err != nil {
+		return err
+	}
+	if !schedule.loaded || schedule.scrubsCounted != r.Scrubbed {
+		kept, _, err := w.store.snapshots(w.ctx)
+		if err != nil {
+			return err
+		}
+		kept = append(kept, snapshot{takenAt: time.Now().UnixMilli()}, snapshot{})
+		*schedule = snapshotSchedule{loaded: true, newer: kept[0], older: kept[1], scrubsCounted: r.Scrubbed}
+	}
+	quiet := applied.Bytes-schedule.journalBytes < quietGrowth
+	schedule.journalBytes = applied.Bytes
+
+	outgrown := func(bytes, small int64, share int64) bool {
+		return bytes > small && bytes > int64(w.store.db.Metrics().DiskSpaceUsage())/share
+	}
+	switch {
+	case r.Wanted != r.Scrubbed, quiet && outgrown(r.Freed-schedule.older.freed, smallResidue, 2):
+		schedule.loaded = false
+		return w.scrub(w.ctx, r)
+	case outgrown(applied.Bytes-schedule.newer.position.Bytes, smallJournal, 1),
+		time.Since(time.UnixMilli(schedule.newer.takenAt)) > snapshotAge:
+		schedule.loaded = false
+		return w.takeSnapshot(w.ctx)
+	}
+	return nil
+}

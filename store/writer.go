@@ -1,0 +1,184 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/postlude-dev/postlude/api"
+)
+
+const (
+	// fullGroup is the size at which a group takes no further updates.
+	fullGroup = 4 << 20
+	heartbeat = 500 * time.Millisecond
+)
+
+var errStopped = api.Errorf(api.CodeUnavailable, "the gateway is not accepting changes at the moment; try again")
+
+// Writer is one term in the writer's role. It is safe for concurrent use.
+// Once the term is over, every call answers UNAVAILABLE.
+type Writer struct {
+	store    *Store
+	group    *group
+	term     uint64
+	requests chan *request
+	content  contentState
+	upkeep   sync.Mutex // held while a snapshot is taken
+
+	ctx     context.Context // ends with the term
+	end     context.CancelCauseFunc
+	workers sync.WaitGroup
+	viewers sync.RWMutex
+}
+
+type request struct {
+	updates []func(*Tx) error
+	errs    []error
+	done    chan struct{}
+}
+
+// takeOver wins the role with a fenced append, or fails.
+func (s *Store) takeOver() (*Writer, error) {
+	w := &Writer{store: s, group: newGroup(s.db), requests: make(chan *request)}
+	err := w.group.update(func(tx *Tx) error {
+		w.term = tx.Next(Table(tableTerm))
+		abandonUploads(tx)
+		return nil
+	})
+	if err := errors.Join(err, w.flush()); err != nil {
+		return nil, err
+	}
+	w.ctx, w.end = context.WithCancelCause(context.Background())
+	w.workers.Go(w.run)
+	w.workers.Go(w.maintain)
+	return w, nil
+}
+
+// Update runs fn in a transaction, and returns once its changes are on disk
+// and visible. If fn fails, it leaves nothing behind. fn runs on the writer's
+// one goroutine, so it must not block.
+//
+// The context bounds only the wait for a turn. After OUTCOME_UNKNOWN the
+// changes may or may not have been made.
+func (w *Writer) Update(ctx context.Context, fn func(*Tx) error) error {
+	return w.UpdateEach(ctx, []func(*Tx) error{fn})[0]
+}
+
+// UpdateEach is Update for several independent transactions, which run in
+// order and share one append. It returns an error or nil for each.
+func (w *Writer) UpdateEach(ctx context.Context, updates []func(*Tx) error) []error {
+	r := &request{updates: updates, errs: make([]error, len(updates)), done: make(chan struct{})}
+	select {
+	case w.requests <- r:
+		<-r.done
+	case <-ctx.Done():
+		r.fail(ctx.Err())
+	case <-w.ctx.Done():
+		r.fail(errStopped)
+	}
+	return r.errs
+}
+
+func (r *request) fail(err error) {
+	for i := range r.errs {
+		r.errs[i] = err
+	}
+}
+
+// View runs fn on a consistent state that holds every update that returned before the call.
+func (w *Writer) View(ctx context.Context, fn func(*Tx) error) error {
+	if !w.store.broker.Alone() {
+		// Only an append proves that no other writer has taken over.
+		if err := w.Update(ctx, func(*Tx) error { return nil }); err != nil {
+			return errStopped
+		}
+	}
+	w.viewers.RLock()
+	defer w.viewers.RUnlock()
+	if w.ctx.Err() != nil {
+		return errStopped
+	}
+	return w.store.view(fn)
+}
+
+// Done is closed when the term is over.
+func (w *Writer) Done() <-chan struct{} { return w.ctx.Done() }
+
+// Err says why the term is over.
+func (w *Writer) Err() error { return context.Cause(w.ctx) }
+
+// Close ends the term and waits for the work in hand. Closing twice is safe.
+func (w *Writer) Close() {
+	w.end(errStopped)
+	w.workers.Wait()
+	w.viewers.Lock()
+	defer w.viewers.Unlock()
+	w.upkeep.Lock()
+	defer w.upkeep.Unlock()
+}
+
+func (w *Writer) run() {
+	var beats <-chan time.Time
+	if !w.store.broker.Alone() {
+		beats = time.Tick(heartbeat)
+	}
+	for w.ctx.Err() == nil {
+		select {
+		case first := <-w.requests:
+			w.commit(w.gather(first))
+		case <-beats:
+			w.commit(nil)
+		case <-w.ctx.Done():
+		}
+	}
+}
+
+// gather runs the updates that are waiting. No timer is involved: a group is
+// whatever arrived while the last one was being synced.
+func (w *Writer) gather(next *request) (gathered []*request) {
+	for {
+		for i, update := range next.updates {
+			next.errs[i] = w.group.update(update)
+		}
+		if gathered = append(gathered, next); w.group.size >= fullGroup {
+			return gathered
+		}
+		select {
+		case next = <-w.requests:
+		default:
+			return gathered
+		}
+	}
+}
+
+// commit answers even the updates that failed or wrote nothing only after the
+// append, since what they saw rests on the others.
+func (w *Writer) commit(requests []*request) {
+	err := w.flush()
+	if err != nil {
+		w.end(err)
+	}
+	for _, r := range requests {
+		if err != nil {
+			r.fail(err)
+		}
+		close(r.done)
+	}
+}
+
+func (w *Writer) flush() error {
+	batch, hooks, err := w.group.close()
+	defer batch.Close()
+	if err == nil && (!batch.Empty() || !w.store.broker.Alone()) {
+		err = w.store.commit(batch)
+	}
+	if err != nil {
+		return err
+	}
+	for _, hook := range hooks {
+		hook()
+	}
+	return nil
+}
