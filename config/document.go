@@ -57,7 +57,7 @@ func decode(document jsontext.Value, target any) error {
 // A null would otherwise become "", and so grant the main lane.
 var refuseNullInLists = json.WithUnmarshalers(json.UnmarshalFromFunc(func(in *jsontext.Decoder, _ *string) error {
 	if parent, _ := in.StackIndex(in.StackDepth()); parent == '[' && in.PeekKind() == 'n' {
-		return &json.SemanticError{JSONKind: 'n'}
+		return &json.SemanticError{JSONKind: 'n', GoType: reflect.TypeFor[string]()}
 	}
 	return errors.ErrUnsupported
 }))

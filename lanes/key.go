@@ -11,7 +11,9 @@ import (
 var (
 	methods = []string{direct, "dm", "group", "channel", "room"}
 	// jobs begin the keys of sessions that the host starts for itself.
-	jobs = []string{"cron", "hook", "subagent", "acp", "heartbeat"}
+	jobs = []string{"cron", "subagent", "heartbeat"}
+	// calls come from outside, and may name a sender after their own id.
+	calls = []string{"hook", "acp"}
 	// plainName fits "main", "global" and a renamed main session, but neither
 	// a phone number nor an address.
 	plainName = regexp.MustCompile(`^\pL[\pL\pN_-]*$`)
@@ -26,9 +28,10 @@ func FromKey(sessionKey string) string {
 		chat.peer = trimSuffixes(chat.peer)
 		return chat.canonical().String()
 	}
-	// "slack:thread:7" names a conversation, and "main:thread:7" does not.
-	if rest == "" || sameWord(trimSuffixes(rest), "main") || isJob(rest) ||
-		plainName.MatchString(strings.TrimSuffix(rest, heartbeatSuffix)) {
+	if sameWord(rest, "unknown") { // what hosts call a chat whose sender they could not tell
+		return Unknown
+	}
+	if hasNoPeer(rest) {
 		return Main
 	}
 	return Canonical(rest)
@@ -97,9 +100,13 @@ func trimSuffixes(peer string) string {
 	return peer
 }
 
-func isJob(key string) bool {
-	first, _, _ := strings.Cut(key, ":")
-	return isOneOf(first, jobs)
+func hasNoPeer(key string) bool {
+	first, after, _ := strings.Cut(key, ":")
+	return key == "" ||
+		plainName.MatchString(strings.TrimSuffix(key, heartbeatSuffix)) ||
+		sameWord(trimSuffixes(key), "main") ||
+		isOneOf(first, jobs) ||
+		isOneOf(first, calls) && !strings.Contains(after, ":")
 }
 
 func isOneOf(word string, words []string) bool {
