@@ -131,6 +131,8 @@ func TestManifestLimits(t *testing.T) {
 	must(parse(nested(maxDepth)))
 	must(parse(`{id: "a", x: "` + strings.Repeat("[", 100) + `"}`))
 	for text, word := range map[string]string{
+		`{id: "a", configSchema: {allOf: [` + strings.Repeat("{},true,", maxSubschemas/2) + `]}}`: "over 5000",
+
 		nested(maxDepth + 1): "64 levels",
 		`{id: "a"}` + strings.Repeat(" ", maxManifestBytes):       "256 KiB",
 		`{id: "a", x: [` + strings.Repeat("1e20,", 20_000) + `]}`: "as plain JSON",

@@ -23,6 +23,7 @@ const (
 	schemaURL      = "manifest:///configSchema"
 	patternTimeout = 250 * time.Millisecond
 	problemsShown  = 5
+	maxSubschemas  = 5000 // the compiler's time grows with their square
 )
 
 // CheckConfig checks plugins.<id>.config against the manifest's configSchema.
@@ -62,6 +63,10 @@ func compileSchema(source jsontext.Value) (*jsonschema.Schema, error) {
 	if err != nil {
 		return nil, schemaProblem(err)
 	}
+	if countSubschemas(document) > maxSubschemas {
+		return nil, api.Errorf(api.CodeTooLarge, "configSchema holds over %d objects and booleans: share parts through $defs",
+			maxSubschemas)
+	}
 	compiler := jsonschema.NewCompiler()
 	// Plugins mix draft 7's tuples with $defs, and 2019 reads both.
 	compiler.DefaultDraft(jsonschema.Draft2019)
@@ -75,6 +80,24 @@ func compileSchema(source jsontext.Value) (*jsonschema.Schema, error) {
 		return nil, schemaProblem(err)
 	}
 	return schema, nil
+}
+
+// countSubschemas counts every value that could be a schema.
+func countSubschemas(value any) (count int) {
+	switch value := value.(type) {
+	case bool:
+		count++
+	case map[string]any:
+		count++
+		for _, member := range value {
+			count += countSubschemas(member)
+		}
+	case []any:
+		for _, item := range value {
+			count += countSubschemas(item)
+		}
+	}
+	return count
 }
 
 func schemaProblem(err error) error {
