@@ -1,0 +1,67 @@
+package transcript
+
+import (
+	"bytes"
+
+	"github.com/postlude-dev/postlude/api"
+)
+
+// Parser turns one session's records into entries, wherever the host kept them.
+type Parser struct {
+	builder
+	// record adds a record's entries. It fails, having changed nothing, if the
+	// record is malformed.
+	record func(b *builder, data []byte) error
+}
+
+func newParser(header api.SessionHeader, record func(*builder, []byte) error) *Parser {
+	header.Outcome = api.OutcomeUnknown
+	return &Parser{builder: builder{header: header}, record: record}
+}
+
+// Parse returns the entries of the next record, valid until the next call.
+func (p *Parser) Parse(record []byte) []api.Entry {
+	if p.record(&p.builder, record) != nil {
+		p.stats.Damaged++
+		// A crash can leave stray bytes in front of a whole record.
+		if start := bytes.IndexByte(record, '{'); start > 0 {
+			_ = p.record(&p.builder, record[start:]) // already counted
+		}
+	}
+	return p.flush()
+}
+
+// Header is what the records so far have said about the session.
+func (p *Parser) Header() api.SessionHeader { return p.header }
+
+// Stats counts the records so far that could not be read.
+func (p *Parser) Stats() Stats { return p.stats }
+
+// readLog reads a host's log.
+func (f *File) readLog(out *output) error {
+	var p *Parser
+	identify := func(*api.SessionHeader) {}
+	switch f.Format {
+	case FormatClaudeCode:
+		p = newParser(api.SessionHeader{}, (&claudeCode{file: f}).record)
+	case FormatCodex:
+		p = newParser(api.SessionHeader{}, new(codex).record)
+	default:
+		p, identify = NewOpenClawParser(api.SessionHeader{}), f.placeOpenClaw
+	}
+	defer func() { f.Stats = p.stats }()
+	err := eachLine(f.text(), func(line []byte) error {
+		entries := p.Parse(line)
+		if out.session == nil && len(entries) > 0 {
+			if p.header.SessionID == "" {
+				p.header.SessionID = f.idOfHeadless(entries)
+			}
+			identify(&p.header)
+		}
+		return out.put(&p.header, entries)
+	})
+	if err == nil {
+		out.end(&p.header)
+	}
+	return err
+}
