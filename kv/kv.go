@@ -1,0 +1,85 @@
+// Package kv keeps plugins' state: keyed stores, blob stores and ingress queues.
+//
+// It is plain functions on a transaction, with the time passed in. A function
+// that fails may have written, and relies on the transaction being given up.
+//
+// Inside the package a refusal has one of api's common codes. It gets its
+// store's own code and operation on the way out, from api.StateKind.Refusal.
+package kv
+
+import (
+	"github.com/postlude-dev/postlude/store"
+)
+
+// Owner is the plugin whose state a call reaches.
+type Owner struct {
+	Num uint64 // fresh for every installation, so a new one inherits nothing
+	ID  string
+}
+
+// The tables. Every key but tableDue's goes on with the owner's number.
+const (
+	tableSpaces   byte = 'S' // namespace: spaceRow
+	tableEntries  byte = 'K' // namespace, key: entry
+	tableAges     byte = 'A' // namespace, createdAt, key
+	tableExpiries byte = 'E' // namespace, expiresAt, key
+	tableDue      byte = 'D' // time, owner, namespace: when the sweep should visit
+
+	tableBlobUse  byte = 'U' // namespace, or "" for all of them: tally
+	tableBlobs    byte = 'B' // namespace, key: blob
+	tableBlobAges byte = 'C' // namespace, createdAt, key: expiresAt
+
+	tableQueues  byte = 'Q' // account: queueRow
+	tableEvents  byte = 'V' // account, id: event
+	tableIndexes byte = 'I' // account, index, ...: see indexKeys
+)
+
+// stepRows is how many rows one step of upkeep removes.
+const stepRows = 1000
+
+// scope is what every call works with.
+type scope struct {
+	tx    *store.Tx
+	owner Owner
+	now   int64
+}
+
+// place is one namespace of one owner.
+type place struct {
+	scope
+	name string
+}
+
+// prefix starts the keys of this place in a table.
+func (p *place) prefix(table byte) store.Key { return ownedBy(table, p.owner.Num).Name(p.name) }
+
+func ownedBy(table byte, owner uint64) store.Key { return store.Table(table).Uint(owner) }
+
+// tally counts rows and their bytes.
+type tally struct{ rows, bytes int64 }
+
+func (t *tally) Fields(c *store.Codec) {
+	store.Number(c, &t.rows)
+	store.Number(c, &t.bytes)
+}
+
+// count adds a row (+1) or takes one away (-1).
+func (t *tally) count(sign, bytes int64) {
+	t.rows += sign
+	t.bytes += sign * bytes
+}
+
+// lifetime is when a row was last written, and when it expires, if ever.
+type lifetime struct{ createdAt, expiresAt int64 }
+
+func (l *lifetime) Fields(c *store.Codec) {
+	store.Number(c, &l.createdAt)
+	store.Number(c, &l.expiresAt)
+}
+
+func (l *lifetime) expired(now int64) bool { return l.expiresAt != 0 && l.expiresAt <= now }
+
+// timed splits the key of an index by time.
+func timed(key, prefix store.Key) (at int64, name string) {
+	return key.IntAt(len(prefix)), string(key[len(prefix)+8:])
+}
