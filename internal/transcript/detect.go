@@ -78,9 +78,9 @@ func (f *File) sniffLines() (verdict, error) {
 	var best verdict
 	votes := map[verdict]int{}
 	objects, junk := 0, 0
-	l, dec := newLines(f.text()), new(jsontext.Decoder)
+	l := newLines(f.text())
 	for votes[best] < votesNeeded && objects+junk < sniffedLines && l.next() {
-		dec.Reset(l, decoding)
+		dec := newDecoder(l)
 		if dec.PeekKind() != '{' {
 			junk++
 			continue
@@ -108,7 +108,7 @@ func (f *File) sniffLines() (verdict, error) {
 // sniffDocument judges by the file's one object, or the first of its array.
 // Damage is left for the reading to report.
 func (f *File) sniffDocument() verdict {
-	dec := jsontext.NewDecoder(f.text(), decoding)
+	dec := newDecoder(f.text())
 	if dec.PeekKind() != '[' {
 		v, _ := sniffObject(dec)
 		return v

@@ -1,6 +1,8 @@
 package transcript
 
 import (
+	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +15,31 @@ import (
 
 // decoding forgives broken Unicode and repeated names, as the hosts do.
 var decoding = json.JoinOptions(api.Lenient, jsontext.AllowDuplicateNames(true))
+
+var errTooLong = fmt.Errorf("one JSON value is longer than %d MiB", MaxLineBytes>>20)
+
+// newDecoder returns a decoder of a stream that will not buffer without end.
+func newDecoder(r io.Reader) *jsontext.Decoder {
+	bounded := &boundedValues{r: r}
+	bounded.dec = jsontext.NewDecoder(bounded, decoding)
+	return bounded.dec
+}
+
+// boundedValues fails once its decoder has read a line's worth and got nowhere.
+type boundedValues struct {
+	r    io.Reader
+	dec  *jsontext.Decoder
+	read int64
+}
+
+func (b *boundedValues) Read(p []byte) (int, error) {
+	if b.read-b.dec.InputOffset() > MaxLineBytes {
+		return 0, errTooLong
+	}
+	n, err := b.r.Read(p)
+	b.read += int64(n)
+	return n, err
+}
 
 // loose is a member whose type differs between hosts or their versions. It
 // holds a string's text, any other value as compact JSON, and nothing for null.

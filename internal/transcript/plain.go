@@ -36,7 +36,7 @@ func (f *File) readPlain(out *output) error {
 	if f.layout.lines {
 		return p.readSessionLines()
 	}
-	dec := jsontext.NewDecoder(f.text(), decoding)
+	dec := newDecoder(f.text())
 	next := func() error {
 		d, err := p.readObject(dec, 0)
 		if err != nil {
@@ -63,7 +63,7 @@ func (p *plain) readBareList() error {
 		if p.file.layout.lines {
 			return eachLine(text, visit)
 		}
-		dec := jsontext.NewDecoder(text, decoding)
+		dec := newDecoder(text)
 		if err := eachValue(dec, visit); err != nil {
 			return explain(err)
 		}
@@ -79,9 +79,9 @@ func (p *plain) readBareList() error {
 }
 
 func (p *plain) readSessionLines() error {
-	l, dec := newLines(p.file.text()), new(jsontext.Decoder)
+	l := newLines(p.file.text())
 	for l.next() {
-		dec.Reset(l, decoding)
+		dec := newDecoder(l)
 		for start := l.offset; ; {
 			d, err := p.readObject(dec, start)
 			if err != nil {
@@ -124,7 +124,7 @@ func (p *plain) readObject(dec *jsontext.Decoder, base int64) (*draft, error) {
 			if _, err := text.ReadString(':'); err != nil {
 				return err
 			}
-			return eachValue(jsontext.NewDecoder(text, decoding), visit)
+			return eachValue(newDecoder(text), visit)
 		}
 		err = eachValue(dec, d.take)
 		d.end = base + dec.InputOffset()
