@@ -47,8 +47,7 @@ var (
 func isCodexRecord(s shape) bool {
 	// The earliest rollouts have no envelope around their header and items.
 	return codexTypes[s["type"]] && s.hasAny("payload") || s.hasAny("record_type") && len(s) == 1 ||
-		s.hasAny("id") && s.hasAny("timestamp") && s.hasAny("instructions") ||
-		s["type"] == "message" && s.hasAny("role") && s.hasAny("content") && !s.hasAny("stop_reason")
+		s.hasAny("id") && s.hasAny("timestamp") && s.hasAny("instructions")
 }
 
 // codex reads the records of a Codex rollout.

@@ -91,7 +91,11 @@ func (f *File) sniffLines() (verdict, error) {
 		}
 		objects++
 		if v.format != "" {
-			if votes[v]++; votes[v] > votes[best] {
+			// A host's log may have bare messages, so its own records count for more.
+			if votes[v]++; v.format.FromHost() {
+				votes[v]++
+			}
+			if votes[v] > votes[best] {
 				best = v
 			}
 		}
@@ -116,7 +120,7 @@ func (f *File) sniffDocument() verdict {
 	_, err := dec.ReadToken()
 	for i := 0; err == nil && i < sniffedLines && dec.PeekKind() != ']'; i++ {
 		var v verdict
-		if v, err = sniffObject(dec); v.format != "" && !v.format.FromHost() {
+		if v, err = sniffObject(dec); v.format != "" {
 			return v
 		}
 	}

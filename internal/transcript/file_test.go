@@ -37,6 +37,12 @@ func TestHowAFileWasSavedDoesNotMatter(t *testing.T) {
 	}
 }
 
+func TestAHostsRecordsInAnArray(t *testing.T) {
+	want, _ := readOne(t, write(t, "a.jsonl", codexLog))
+	got, _ := readOne(t, write(t, "a.json", "["+strings.ReplaceAll(strings.TrimSpace(codexLog), "\n", ",\n")+"]"))
+	equal(t, "session", got, want)
+}
+
 func TestDetectionLooksPastTheFirstLines(t *testing.T) {
 	want, _ := readOne(t, write(t, "a.jsonl", claudeLog))
 	for _, opening := range []string{"garbage\n", "[cut\n", strings.Repeat(`{"type":"new"}`+"\n", 150), strings.Repeat(`{"cut`+"\n", 20)} {

@@ -59,7 +59,11 @@ func addMessage(b *builder, data []byte) error {
 		return err
 	}
 	b.at(m.Timestamp)
-	m.addTo(b, verbatim)
+	split := verbatim
+	if m.Type == "message" {
+		split = splitCodex // it may be a rollout that has lost its envelopes
+	}
+	m.addTo(b, split)
 	return nil
 }
 

@@ -50,8 +50,8 @@ func (f *File) readLog(out *output) error {
 		p, identify = NewOpenClawParser(api.SessionHeader{}), f.placeOpenClaw
 	}
 	defer func() { f.Stats = p.stats }()
-	err := eachLine(f.text(), func(line []byte) error {
-		entries := p.Parse(line)
+	err := f.eachRecord(f.text(), func(record []byte) error {
+		entries := p.Parse(record)
 		if out.session == nil && len(entries) > 0 {
 			if p.header.SessionID == "" {
 				p.header.SessionID = f.idOfHeadless(entries)

@@ -3,8 +3,6 @@ package transcript
 import (
 	"bufio"
 	"cmp"
-	"errors"
-	"fmt"
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -59,19 +57,7 @@ func (f *File) readPlain(out *output) error {
 
 func (p *plain) readBareList() error {
 	d := newDraft(p.file.Format)
-	d.each = func(text *bufio.Reader, visit func([]byte) error) error {
-		if p.file.layout.lines {
-			return eachLine(text, visit)
-		}
-		dec := newDecoder(text)
-		if err := eachValue(dec, visit); err != nil {
-			return explain(err)
-		}
-		if _, err := dec.ReadToken(); !errors.Is(err, io.EOF) {
-			return fmt.Errorf("the file goes on after its array of messages, at byte %d: keep one session in it", dec.InputOffset())
-		}
-		return nil
-	}
+	d.each = p.file.eachRecord
 	if err := d.each(p.file.text(), d.take); err != nil {
 		return err
 	}
@@ -185,23 +171,4 @@ func (p *plain) reread(start, end int64) (*bufio.Reader, error) {
 	_, err := io.CopyN(io.Discard, p.again, start-p.againOffset)
 	p.againOffset = end
 	return bufio.NewReaderSize(io.LimitReader(p.again, end-start), bufferBytes), err
-}
-
-// eachValue calls visit with each element of the array that comes next.
-func eachValue(dec *jsontext.Decoder, visit func([]byte) error) error {
-	return eachElement(dec, func() error {
-		value, err := dec.ReadValue()
-		if err != nil {
-			return err
-		}
-		return visit(value)
-	})
-}
-
-// explain words a document's syntax error for the person who has to mend it.
-func explain(err error) error {
-	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		return fmt.Errorf("the JSON is damaged at byte %d: %w", syntax.ByteOffset, syntax.Err)
-	}
-	return err
 }

@@ -63,6 +63,16 @@ func TestAnthropicWithMembersAfterTheMessages(t *testing.T) {
 	equal(t, "header", s.SessionHeader, api.SessionHeader{SessionID: "mine"})
 }
 
+func TestResponseItems(t *testing.T) {
+	s, _ := readOne(t, write(t, "a.json", `[
+		{"type":"message","role":"user","content":[{"type":"input_text","text":"<environment_context>x</environment_context>"}]},
+		{"type":"function_call","call_id":"c","name":"add","arguments":"{}"},
+		{"type":"function_call_output","call_id":"c","output":"2"}]`))
+	equal(t, "entries", script(s, api.ViewFull), []string{
+		"user/injected: <environment_context>x</environment_context>", "assistant/toolCall(add): {}", "tool/toolResult(add): 2",
+	})
+}
+
 func TestShareGPT(t *testing.T) {
 	sessions, stats := readAll(t, write(t, "set.json", `[
 		{"conversations":[{"from":"human","value":"Add"},{"from":"function_call","value":"{\"name\":\"add\",\"arguments\":{\"a\": 1}}"},
