@@ -18,15 +18,13 @@ const maxDigits = 400
 // add adds an amount to an entry, and returns the total. Additions commute, so
 // workers that share a counter never conflict.
 func (s *space) add(key string, amount jsontext.Value, ttlMs *int64) (jsontext.Value, error) {
-	amount, err := cleanValue("the value", amount, api.MaxValueBytes)
+	amount, err := valueShape.clean(amount)
 	if err != nil {
 		return nil, err
 	}
-	var total jsontext.Value
-	if e, err := s.read(key); err != nil {
+	total, err := s.value(key)
+	if err != nil {
 		return nil, err
-	} else if e != nil {
-		total = e.value
 	}
 	if total, err = sum(total, amount); err != nil {
 		return nil, err

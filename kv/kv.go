@@ -27,15 +27,21 @@ const (
 
 	tableBlobUse  byte = 'U' // namespace, or "" for all of them: tally
 	tableBlobs    byte = 'B' // namespace, key: blob
-	tableBlobAges byte = 'C' // namespace, createdAt, key: expiresAt
+	tableMetadata byte = 'M' // namespace, key: JSON
+	tableBlobAges byte = 'C' // namespace, createdAt, key
 
-	tableQueues  byte = 'Q' // account: queueRow
-	tableEvents  byte = 'V' // account, id: event
-	tableIndexes byte = 'I' // account, index, ...: see indexKeys
+	tableQueues   byte = 'Q' // account: queueRow
+	tableEvents   byte = 'V' // account, id: event
+	tablePayloads byte = 'P' // account, id: cargo
+	tableLanes    byte = 'L' // account, lane: laneRow
+	tableIndexes  byte = 'I' // account, index, its order: an id or a lane
 )
 
-// stepRows is how many rows one step of upkeep removes.
-const stepRows = 1000
+// One step of upkeep removes this many rows, or fewer if they are large.
+const (
+	stepEffort     = 1000
+	bytesPerEffort = 4 << 10
+)
 
 // scope is what every call works with.
 type scope struct {
@@ -78,6 +84,15 @@ func (l *lifetime) Fields(c *store.Codec) {
 }
 
 func (l *lifetime) expired(now int64) bool { return l.expiresAt != 0 && l.expiresAt <= now }
+
+// saveSummary writes a summary row, or deletes it once it counts nothing.
+func (s scope) saveSummary(key store.Key, summary store.Row, rows int64) {
+	if rows == 0 {
+		s.tx.Delete(key)
+	} else {
+		s.tx.Save(key, summary)
+	}
+}
 
 // timed splits the key of an index by time.
 func timed(key, prefix store.Key) (at int64, name string) {

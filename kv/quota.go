@@ -2,27 +2,33 @@ package kv
 
 import "github.com/postlude-dev/postlude/api"
 
+// writeEffort bounds the room that one write makes. If a limit was lowered by more, the sweep finishes.
+const writeEffort = 10 * stepEffort
+
 // put writes an entry within the store's limit.
 func (s *space) put(key string, e *entry) error {
 	replaced := s.remove(key)
-	if s.options.MaxEntries != nil {
-		limit := *s.options.MaxEntries
-		s.summary().trimTo = 0
+	if limit := s.options.MaxEntries; limit != nil {
 		// Room is made first, so that the new entry is never the victim.
-		s.expire(min(s.row.rows-(limit-1), maxEvictions))
-		switch {
-		case s.row.rows < limit:
-		case s.options.OverflowPolicy == api.EvictOldest:
-			if s.evict(min(s.row.rows-(limit-1), maxEvictions)); s.row.rows >= limit {
-				s.row.trimTo = limit
-				s.visitBy(s.now)
+		s.summary().trimTo = 0
+		s.expire(*limit-1, writeEffort)
+		if s.options.OverflowPolicy == api.EvictOldest {
+			if !s.evict(*limit-1, writeEffort) {
+				s.row.trimTo = *limit
 			}
-		case !replaced && s.count() >= limit:
-			return api.Errorf(api.CodeTooLarge, "store %q is full at %d entries and rejects new ones: delete some, or raise maxEntries", s.name, limit)
+		} else if !replaced && s.row.rows >= *limit && s.count() >= *limit {
+			return api.Errorf(api.CodeTooLarge, "store %q is full at %d entries and rejects new ones: delete some, or raise maxEntries", s.name, *limit)
 		}
 	}
 	s.insert(key, e)
 	return nil
+}
+
+// tidy is the sweep's visit.
+func (s *space) tidy(effort int) {
+	if s.expire(0, effort); s.row.trimTo != 0 && s.evict(s.row.trimTo, effort) {
+		s.row.trimTo = 0
+	}
 }
 
 // visitBy has the sweep come no later than a time.
@@ -34,40 +40,41 @@ func (s *space) visitBy(at int64) {
 
 func (s *space) isDue() bool { return s.summary().due != 0 && s.row.due <= s.now }
 
-// expire removes up to most expired entries, and returns how many went.
-func (s *space) expire(most int64) (removed int64) {
-	if most <= 0 || !s.isDue() {
-		return 0
+// expire removes expired entries until only keep rows are left, or the effort is spent.
+func (s *space) expire(keep int64, effort int) {
+	if !s.isDue() || s.row.rows <= keep {
+		return
 	}
 	prefix := s.prefix(tableExpiries)
 	start := prefix.Clone().Int(s.row.due)
 	s.row.due = 0
 	for indexed := range s.tx.Range(start, prefix.End()) {
 		expiresAt, key := timed(indexed, prefix)
-		if expiresAt > s.now || removed == most {
+		if expiresAt > s.now || s.row.rows <= keep || s.effort >= effort {
 			s.row.due = expiresAt
-			break
+			return
 		}
 		s.remove(key)
-		removed++
 	}
-	return removed
 }
 
-// evict removes up to most of the entries written longest ago, and returns how many went.
-func (s *space) evict(most int64) (removed int64) {
-	if most <= 0 {
-		return 0
+// evict is expire for the entries written longest ago. If the effort is spent first, it calls for the sweep.
+func (s *space) evict(keep int64, effort int) (done bool) {
+	if s.row.rows <= keep {
+		return true
 	}
 	prefix := s.prefix(tableAges)
 	for indexed := range s.tx.Scan(prefix) {
+		if s.effort >= effort {
+			s.visitBy(s.now)
+			return false
+		}
 		_, key := timed(indexed, prefix)
-		s.remove(key)
-		if removed++; removed == most {
+		if s.remove(key); s.row.rows <= keep {
 			break
 		}
 	}
-	return removed
+	return true
 }
 
 // count is the number of live entries. It walks only those that the sweep has yet to remove.
@@ -79,17 +86,4 @@ func (s *space) count() int64 {
 		}
 	}
 	return count
-}
-
-// tidy is the sweep's visit. It removes up to most entries, and returns how many went.
-func (s *space) tidy(most int64) int64 {
-	removed := s.expire(most)
-	if s.row.trimTo != 0 {
-		if removed += s.evict(min(s.row.rows-s.row.trimTo, most-removed)); s.row.rows > s.row.trimTo {
-			s.visitBy(s.now)
-		} else {
-			s.row.trimTo = 0
-		}
-	}
-	return removed
 }

@@ -7,9 +7,6 @@ import (
 	"github.com/postlude-dev/postlude/store"
 )
 
-// maxEvictions bounds one write. The sweep finishes for a limit that was lowered by more.
-const maxEvictions = 10_000
-
 // entry is a keyed store's row.
 type entry struct {
 	lifetime
@@ -41,6 +38,7 @@ type space struct {
 	options    api.KeyedOptions
 	row, saved spaceRow
 	loaded     bool
+	effort     int // spent on removals
 }
 
 func (s scope) space(options api.KeyedOptions) *space {
@@ -67,15 +65,12 @@ func (s *space) summary() *spaceRow {
 }
 
 func (s *space) save() {
-	switch {
-	case s.row == s.saved:
+	if s.row == s.saved {
 		return
-	case s.row.rows == 0:
+	} else if s.row.rows == 0 {
 		s.row = spaceRow{}
-		s.tx.Delete(s.summaryKey())
-	default:
-		s.tx.Save(s.summaryKey(), &s.row)
 	}
+	s.saveSummary(s.summaryKey(), &s.row, s.row.rows)
 	if s.row.due != s.saved.due && s.saved.due != 0 {
 		s.tx.Delete(s.dueKey(s.saved.due))
 	}
@@ -110,6 +105,15 @@ func (s *space) read(key string) (*entry, error) {
 	return e, checkStored(key, e.value)
 }
 
+// value is the value that read finds, or nil.
+func (s *space) value(key string) (jsontext.Value, error) {
+	e, err := s.read(key)
+	if e == nil || err != nil {
+		return nil, err
+	}
+	return e.value, nil
+}
+
 // insert stores an entry under a key that has none.
 func (s *space) insert(key string, e *entry) {
 	s.summary().count(+1, int64(len(key)+len(e.value)))
@@ -127,6 +131,7 @@ func (s *space) remove(key string) bool {
 	if e == nil {
 		return false
 	}
+	s.effort += 1 + len(e.value)/bytesPerEffort
 	s.summary().count(-1, int64(len(key)+len(e.value)))
 	s.tx.Delete(s.prefix(tableEntries).Text(key))
 	s.tx.Delete(s.prefix(tableAges).Int(e.createdAt).Text(key))

@@ -25,7 +25,7 @@ func Usage(tx *store.Tx, owner Owner) (use api.StorageUse) {
 // whether more are due. It writes nothing when none is.
 func Sweep(tx *store.Tx, now int64) (more bool) {
 	const ownerAt, nameAt = 1 + 8, 1 + 8 + 8
-	for budget := int64(stepRows); ; {
+	for budget := stepEffort; ; {
 		key, _ := tx.First(store.Table(tableDue))
 		if key == nil || key.IntAt(1) > now {
 			return false
@@ -33,14 +33,15 @@ func Sweep(tx *store.Tx, now int64) (more bool) {
 			return true
 		}
 		s := space{place: place{scope{tx, Owner{Num: key.UintAt(ownerAt)}, now}, string(key[nameAt:])}}
-		budget -= 1 + s.tidy(budget)
+		s.tidy(budget)
 		s.save()
+		budget -= 1 + s.effort
 	}
 }
 
 // Erase takes one bounded step of deleting all of a removed plugin's state.
 func Erase(tx *store.Tx, owner uint64) (done bool) {
-	budget := stepRows
+	budget := stepEffort
 	spaces := ownedBy(tableSpaces, owner)
 	for key := range tx.Scan(spaces) {
 		if budget--; budget < 0 {
@@ -59,7 +60,11 @@ func Erase(tx *store.Tx, owner uint64) (done bool) {
 		tx.Drop(b.content)
 		tx.Delete(key)
 	}
-	for _, table := range []byte{tableEntries, tableAges, tableExpiries, tableBlobUse, tableBlobAges, tableQueues, tableEvents, tableIndexes} {
+	for _, table := range []byte{
+		tableEntries, tableAges, tableExpiries,
+		tableBlobUse, tableMetadata, tableBlobAges,
+		tableQueues, tableEvents, tablePayloads, tableLanes, tableIndexes,
+	} {
 		tx.DeletePrefix(ownedBy(table, owner))
 	}
 	return true
