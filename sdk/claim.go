@@ -1,0 +1,40 @@
+package sdk
+
+import (
+	"context"
+
+	"github.com/postlude-dev/postlude/api"
+)
+
+func claimPath(id string) string { return "/v1/claims/" + segment(id) }
+
+// Claim leases work for the token's plugin. It returns no claims if none is
+// ready within the request's WaitMs. Most plugins want [Client.Work] instead.
+func (c *Client) Claim(ctx context.Context, request api.ClaimRequest) ([]api.Claim, error) {
+	// Leases whose answer was lost lapse whether or not the call is repeated.
+	answer, err := call[api.Claims](ctx, c, post("/v1/claims", &request).safe().waiting(request.WaitMs))
+	return answer.Claims, err
+}
+
+// Ack ends a lease, and returns once that is on disk. Concurrent calls travel together.
+func (c *Client) Ack(ctx context.Context, claimID string, ack api.Ack) (api.Acked, error) {
+	encoded, err := encode(&api.ClaimAck{ClaimID: claimID, Ack: ack})
+	if err != nil {
+		return api.Acked{}, err
+	}
+	return c.acks.do(ctx, encoded, true)
+}
+
+// Renew makes a lease last from now. It fails with STALE_CLAIM once the lease has lapsed.
+func (c *Client) Renew(ctx context.Context, claimID string, renewal api.Renewal) (api.Renewed, error) {
+	return call[api.Renewed](ctx, c, renewRequest(claimID, renewal))
+}
+
+func renewRequest(claimID string, renewal api.Renewal) request {
+	return post(claimPath(claimID)+"/renew", renewal).safe()
+}
+
+// Self says whose token this is and, for a plugin, how its consumers stand.
+func (c *Client) Self(ctx context.Context) (api.Self, error) {
+	return call[api.Self](ctx, c, get("/v1/self", nil))
+}
