@@ -28,7 +28,7 @@ const claudeLog = `{"type":"file-history-snapshot","messageId":"m"}
 
 func TestClaudeCode(t *testing.T) {
 	s, stats := readOne(t, write(t, "a.jsonl", claudeLog))
-	equal(t, "entries", script(s, api.ViewFull), []string{
+	equal(t, "entries", script(s), []string{
 		"user/injected: <system-reminder>Be brief</system-reminder>",
 		"user: Fix it\n[image]",
 		"assistant/thinking: Look first",
@@ -87,7 +87,7 @@ func TestClaudeCodeLineage(t *testing.T) {
 		s, _ := readOne(t, write(t, c.file, c.text))
 		c.header.Outcome = api.OutcomeUnknown
 		equal(t, name, s.SessionHeader, c.header)
-		equal(t, name, script(s, api.ViewFull), c.entries)
+		equal(t, name, script(s), c.entries)
 	}
 }
 

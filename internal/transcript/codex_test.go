@@ -33,7 +33,7 @@ const codexLog = `{"timestamp":"2026-01-01T00:00:00Z","type":"session_meta","pay
 
 func TestCodex(t *testing.T) {
 	s, stats := readOne(t, write(t, "a.jsonl", codexLog))
-	equal(t, "entries", script(s, api.ViewFull), []string{
+	equal(t, "entries", script(s), []string{
 		"system/injected: Rules",
 		"user/injected: # AGENTS.md instructions for /a",
 		"user/injected: <new_context>x</new_context>",
@@ -73,7 +73,7 @@ func TestCodexForks(t *testing.T) {
 			codexLine(20, "event_msg", `"type":"user_message","message":"new"`) +
 			codexLine(21, "event_msg", `"type":"task_complete","error":{"message":"quota"}`)
 		s, _ := readOne(t, write(t, "a.jsonl", text))
-		equal(t, name, script(s, api.ViewFull), []string{"user^: old", "user: new", "assistant/error!: quota"})
+		equal(t, name, script(s), []string{"user^: old", "user: new", "assistant/error!: quota"})
 		equal(t, name, s.SessionHeader, api.SessionHeader{SessionID: fork, ParentID: "p", Outcome: api.OutcomeAborted, EndedAt: 1767225621000})
 	}
 }
@@ -93,7 +93,7 @@ func TestCodexWithoutEnvelopes(t *testing.T) {
 {"type":"message","role":"user","content":[{"type":"input_text","text":"hi"}]}
 {"type":"local_shell_call","call_id":"c","action":{"command":["ls"]}}
 {"type":"message","role":"assistant","content":[{"type":"output_text","text":"hello"}]}`))
-	equal(t, "entries", script(s, api.ViewFull), []string{"user: hi", `assistant/toolCall(local_shell): {"command":["ls"]}`, "assistant: hello"})
+	equal(t, "entries", script(s), []string{"user: hi", `assistant/toolCall(local_shell): {"command":["ls"]}`, "assistant: hello"})
 	equal(t, "id", s.SessionID, "s")
 	equal(t, "stats", stats, Stats{})
 }

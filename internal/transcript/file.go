@@ -135,7 +135,7 @@ type decompressor struct{ *zstd.Decoder }
 
 func (d decompressor) Read(p []byte) (int, error) {
 	n, err := d.Decoder.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = fmt.Errorf("decompressing zstd: %w", err)
 	}
 	return n, err

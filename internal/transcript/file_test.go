@@ -113,9 +113,11 @@ func TestReadingInParts(t *testing.T) {
 	}
 	defer f.Close()
 	var got []string
-	for s := range f.Sessions() {
+	for s, err := range f.Sessions() {
+		equal(t, "error", err, nil)
 		for range 2 {
-			for e := range s.Entries() {
+			for e, err := range s.Entries() {
+				equal(t, "error", err, nil)
 				got = append(got, s.Header.SessionID+e.Text)
 				break
 			}
@@ -124,7 +126,8 @@ func TestReadingInParts(t *testing.T) {
 	equal(t, "two entries of each session", got, []string{"a1", "a2", "b4"})
 
 	got = nil
-	for e := range f.Entries(api.ViewConversation) {
+	for e, err := range f.Entries(api.ViewConversation) {
+		equal(t, "error", err, nil)
 		got = append(got, fmt.Sprint(e.Seq, ":", e.Text))
 	}
 	equal(t, "conversation", got, []string{"2:2", "3:3", "1:4"})

@@ -83,14 +83,11 @@ func readOne(t testing.TB, path string) (api.Session, Stats) {
 	return sessions[0], stats
 }
 
-// script writes each entry of a view as "role/kind(tool)!^: text", where ! is
+// script writes each entry as "role/kind(tool)!^: text", where ! is
 // an error and ^ inherited.
-func script(s api.Session, view api.View) []string {
+func script(s api.Session) []string {
 	var lines []string
 	for _, e := range s.Entries {
-		if !view.Shows(&e) {
-			continue
-		}
 		label := strings.TrimSuffix(string(e.Role)+"/"+string(e.Kind), "/")
 		if e.Tool != "" {
 			label += "(" + e.Tool + ")"
@@ -135,5 +132,5 @@ func checkGrowth(t *testing.T, name, text string) {
 func splitScript(split splitter, text string) []string {
 	var b builder
 	split(&b, text)
-	return script(api.Session{Entries: b.flush()}, api.ViewFull)
+	return script(api.Session{Entries: b.flush()})
 }

@@ -39,7 +39,7 @@ func TestOpenClaw(t *testing.T) {
 		"assistant/error!: quota",
 	}
 	s, stats := readOne(t, write(t, "a.jsonl", openClawLog))
-	equal(t, "entries", script(s, api.ViewFull), want)
+	equal(t, "entries", script(s), want)
 	equal(t, "header", s.SessionHeader, api.SessionHeader{
 		SessionID: "s", ParentID: "p", LaneID: new(lanes.Unknown), Outcome: api.OutcomeAborted, EndedAt: 1767225609000,
 	})

@@ -33,7 +33,7 @@ func TestMessagesInAnyLayout(t *testing.T) {
 		"array of one":    `[{"messages":[` + list + `]}]`,
 	} {
 		s, stats := readOne(t, write(t, "chat.json", text))
-		equal(t, name, script(s, api.ViewFull), []string{
+		equal(t, name, script(s), []string{
 			"system/injected: Rules", "user: Look\n[image]", "assistant/toolCall(see): {}", "tool/toolResult(see): a cat", "assistant: A cat.",
 		})
 		equal(t, name, stats, Stats{Damaged: 1, Unknown: 1})
@@ -57,7 +57,7 @@ func TestAnthropicWithMembersAfterTheMessages(t *testing.T) {
 		{"role":"assistant","content":[{"type":"redacted_thinking"},{"type":"tool_use","id":"t","name":"add","input":{"a":1}}]},
 		{"role":"user","content":[{"type":"tool_result","tool_use_id":"t","content":"2"},{"type":"text","text":"Thanks"}]}
 	],"system":[{"type":"text","text":"Rules"}],"id":"mine","outcome":"success"}`))
-	equal(t, "entries", script(s, api.ViewFull), []string{
+	equal(t, "entries", script(s), []string{
 		"system/injected: Rules", `assistant/toolCall(add): {"a":1}`, "tool/toolResult(add): 2", "user: Thanks",
 	})
 	equal(t, "header", s.SessionHeader, api.SessionHeader{SessionID: "mine"})
@@ -68,7 +68,7 @@ func TestResponseItems(t *testing.T) {
 		{"type":"message","role":"user","content":[{"type":"input_text","text":"<environment_context>x</environment_context>"}]},
 		{"type":"function_call","call_id":"c","name":"add","arguments":"{}"},
 		{"type":"function_call_output","call_id":"c","output":"2"}]`))
-	equal(t, "entries", script(s, api.ViewFull), []string{
+	equal(t, "entries", script(s), []string{
 		"user/injected: <environment_context>x</environment_context>", "assistant/toolCall(add): {}", "tool/toolResult(add): 2",
 	})
 }
@@ -80,7 +80,7 @@ func TestShareGPT(t *testing.T) {
 		{"id":"x","conversations":[{"from":"human","value":"The same id"}]},
 		null, {"id":"empty","conversations":[]},
 		{"id":3,"conversations":[{"from":"human","value":"A row number"}]}]`))
-	equal(t, "entries", script(sessions[0], api.ViewFull), []string{"user: Add", `assistant/toolCall(add): {"a":1}`, "tool/toolResult(add): 2", "assistant: Two"})
+	equal(t, "entries", script(sessions[0]), []string{"user: Add", `assistant/toolCall(add): {"a":1}`, "tool/toolResult(add): 2", "assistant: Two"})
 	var ids []string
 	for _, s := range sessions {
 		ids = append(ids, regexp.MustCompile(`[0-9a-f]{16}$`).ReplaceAllString(s.SessionID, "hash"))
