@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/postlude-dev/postlude/api"
@@ -19,7 +20,7 @@ const (
 // SDK cannot repeat a stream, so each further attempt opens the file again.
 func (im *importer) streamWithRetries(ctx context.Context, at place, session *transcript.Session, head []api.Entry) (api.SessionEnded, error) {
 	ended, err := im.stream(ctx, session, head)
-	for attempt := 1; attempt < streamAttempts && passing(err); attempt++ {
+	for attempt := 1; attempt < streamAttempts && errors.Is(err, errInterrupted); attempt++ {
 		select {
 		case <-ctx.Done():
 			return ended, ctx.Err()
@@ -30,14 +31,9 @@ func (im *importer) streamWithRetries(ctx context.Context, at place, session *tr
 	return ended, err
 }
 
-// passing reports whether a failure may be gone in a moment.
-func passing(err error) bool {
-	if _, ofFile := errors.AsType[unreadable](err); err == nil || ofFile {
-		return false
-	}
-	code := api.CodeOf(err)
-	return code == "" || code == api.CodeUnavailable || code == api.CodeOutcomeUnknown
-}
+// errInterrupted marks a stream that broke off. Until a stream has begun, the
+// SDK does the retrying.
+var errInterrupted = errors.New("the upload was interrupted")
 
 func (im *importer) streamAgain(ctx context.Context, at place, id string) (api.SessionEnded, error) {
 	f, err := im.opener.Open(at.path)
@@ -60,7 +56,9 @@ func (im *importer) streamAgain(ctx context.Context, at place, id string) (api.S
 
 func (im *importer) stream(ctx context.Context, session *transcript.Session, head []api.Entry) (api.SessionEnded, error) {
 	var readErr error
+	begun := false
 	entries := func(yield func(api.Entry, error) bool) {
+		begun = true
 		for i, entry := range head {
 			head[i] = api.Entry{} // it may be huge
 			if !yield(entry, nil) {
@@ -74,10 +72,12 @@ func (im *importer) stream(ctx context.Context, session *transcript.Session, hea
 		}
 	}
 	header := im.options.header(session.Header)
-	header.Outcome, header.EndedAt = "", 0 // not known yet
 	ended, err := im.client.StreamSession(ctx, header, entries, func() api.SessionHeader { return session.Header })
-	if readErr != nil {
+	switch code := api.CodeOf(err); {
+	case readErr != nil:
 		err = unreadable{readErr}
+	case begun && (code == api.CodeUnavailable || code == api.CodeOutcomeUnknown):
+		err = fmt.Errorf("%w: %w", errInterrupted, err)
 	}
 	return ended, err
 }
