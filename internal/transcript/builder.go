@@ -6,6 +6,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postlude-dev/postlude/api"
 )
@@ -138,13 +139,14 @@ func oversized(e *api.Entry) bool {
 	if len(e.Text) < api.MaxEntryBytes/8 {
 		return false
 	}
-	size := byteCounter(len(`"seq":1000000,`))
-	return json.MarshalWrite(&size, e, api.Lenient) != nil || size > api.MaxEntryBytes
-}
-
-type byteCounter int
-
-func (c *byteCounter) Write(p []byte) (int, error) {
-	*c += byteCounter(len(p))
-	return len(p), nil
+	rest := *e
+	rest.Text, rest.Seq = "", api.MaxEntries
+	quoted, _ := json.Marshal(&rest, api.Lenient)
+	size := len(quoted)
+	// Piece by piece, to hold no copy. A character cut in two counts a little more.
+	for i := 0; i < len(e.Text); i += bufferBytes {
+		quoted, _ = jsontext.AppendQuote(quoted[:0], e.Text[i:min(i+bufferBytes, len(e.Text))])
+		size += len(quoted)
+	}
+	return size > api.MaxEntryBytes
 }

@@ -98,6 +98,14 @@ func TestALineTooLongCostsOnlyItself(t *testing.T) {
 	equal(t, "lengths", lengths, []int{limit, 0, 0, 16, 32})
 }
 
+func TestAnEntryThatEscapingMakesTooLong(t *testing.T) {
+	var b builder
+	b.toolResult("", "", strings.Repeat("\x01", api.MaxEntryBytes/6+1), false)
+	b.toolResult("", "", strings.Repeat("x", api.MaxEntryBytes/6+1), false)
+	equal(t, "kept", len(b.flush()), 1)
+	equal(t, "stats", b.stats, Stats{Damaged: 1})
+}
+
 func TestLongFirstLine(t *testing.T) {
 	text := strings.Repeat("x", 3*sniffedBytes)
 	s, _ := readOne(t, write(t, "a.jsonl", `{"message":{"content":"`+text+`"},"sessionId":"s","type":"user"}`+"\n"+claudeLog))

@@ -5,12 +5,15 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"runtime/debug"
 
 	"github.com/postlude-dev/postlude/api"
 )
 
 // MaxLineBytes is the longest record that is read. A longer one counts as damaged.
 const MaxLineBytes = api.MaxEntryBytes
+
+const hugeLineBytes = 32 << 20
 
 // lines splits text into lines of any length. It is a reader of the current
 // line, so that a long one need not be held in memory.
@@ -95,7 +98,11 @@ func (l *lines) whole() []byte {
 	case parts == nil:
 		return last
 	}
-	return bytes.Join(append(parts, last), nil)
+	line := bytes.Join(append(parts, last), nil)
+	if len(line) > hugeLineBytes {
+		debug.FreeOSMemory() // so that the entry's text takes the place of the parts
+	}
+	return line
 }
 
 // eachLine calls visit with every line that is not blank; with nil for one that is too long.
