@@ -13,41 +13,55 @@ const (
 	maxPause   = time.Second
 )
 
-// retry runs attempt on each gateway in turn, pausing between rounds, until
-// it succeeds, fails for good or has been failing for the client's budget.
+// retry runs rounds of attempts, with pauses between them, until one
+// succeeds, fails for good, or they have been failing for the client's budget.
 func (c *Client) retry(ctx context.Context, repeatable bool, attempt func(gateway int) error) error {
 	var (
-		pause   backoff
-		giveUp  time.Time
-		unknown error // outranks a later UNAVAILABLE, which would say that nothing was applied
+		pause  backoff
+		giveUp time.Time
+		failed error
 	)
 	for {
-		var err error
-		for i, first := 0, c.current(); i < len(c.urls); i++ {
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			if err = attempt((first + i) % len(c.urls)); err == nil || !transient(err) {
-				return err
-			}
-			if api.CodeOf(err) == api.CodeOutcomeUnknown {
-				if !repeatable {
-					return err
-				}
-				unknown = err
-			}
+		err := c.round(ctx, repeatable, attempt)
+		if !retryable(err, repeatable) {
+			return err
 		}
-		if giveUp.IsZero() {
+		if failed = graver(failed, err); giveUp.IsZero() {
 			giveUp = time.Now().Add(c.budget)
 		}
 		if time.Until(giveUp) <= 0 {
-			if unknown != nil {
-				return unknown
-			}
-			return err
+			return failed
 		}
 		pause.wait(ctx)
 	}
+}
+
+// round runs attempt on each gateway at most once, starting with the preferred one.
+func (c *Client) round(ctx context.Context, repeatable bool, attempt func(gateway int) error) (failed error) {
+	first := c.current()
+	for i := range c.urls {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		err := attempt((first + i) % len(c.urls))
+		if !retryable(err, repeatable) {
+			return err
+		}
+		failed = graver(failed, err)
+	}
+	return failed
+}
+
+func retryable(err error, repeatable bool) bool {
+	return err != nil && transient(err) && (repeatable || api.CodeOf(err) == api.CodeUnavailable)
+}
+
+// graver keeps OUTCOME_UNKNOWN over a later UNAVAILABLE, which would say that nothing was applied.
+func graver(earlier, later error) error {
+	if api.CodeOf(earlier) == api.CodeOutcomeUnknown {
+		return earlier
+	}
+	return later
 }
 
 // transient reports whether the same call may fare better later or elsewhere.

@@ -1,0 +1,79 @@
+package sdk
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"iter"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/postlude-dev/postlude/api"
+)
+
+// Handler does the work of one claim. It returns nil if the claim is
+// processed, the result of [Permanent], [Defer] or [Cooldown], or any other
+// error for a failure that is worth retrying. It should stop when ctx ends;
+// [context.Cause] says why.
+type Handler func(ctx context.Context, job *Job) error
+
+// Job is a claim in a handler's hands.
+type Job struct {
+	api.Claim
+	client *Client
+	view   api.View
+
+	mu     sync.Mutex
+	writes []api.Write
+}
+
+// Write stages changes to the plugin's state. They commit with the ack if the
+// handler returns nil, and otherwise not at all.
+func (j *Job) Write(writes ...api.Write) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.writes = append(j.writes, writes...)
+}
+
+func (j *Job) staged() []api.Write {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return j.writes
+}
+
+// ReadTranscript yields the entries of the claim's range, in the worker's
+// view. [Client.ClaimEntries] gives another view or more of the session.
+func (j *Job) ReadTranscript(ctx context.Context) iter.Seq2[api.Entry, error] {
+	if j.Entries == nil {
+		return j.client.ClaimEntries(ctx, j.ClaimID, api.TranscriptQuery{View: j.view})
+	}
+	return pages("", func(string) ([]api.Entry, string, error) {
+		entries, err := inline[api.Entry](j)
+		return entries, "", err
+	})
+}
+
+// OpenTranscript gives what ReadTranscript does, as JSON lines.
+func (j *Job) OpenTranscript(ctx context.Context) (io.ReadCloser, error) {
+	if j.Entries == nil {
+		return j.client.ClaimTranscript(ctx, j.ClaimID, api.TranscriptQuery{View: j.view})
+	}
+	entries, err := inline[jsontext.Value](j)
+	if err != nil {
+		return nil, err
+	}
+	text := make([]byte, 0, len(j.Entries))
+	for _, entry := range entries {
+		text = append(append(text, entry...), '\n')
+	}
+	return io.NopCloser(bytes.NewReader(text)), nil
+}
+
+func inline[Entry any](j *Job) (entries []Entry, err error) {
+	if err := json.Unmarshal(j.Entries, &entries, api.Lenient); err != nil {
+		return nil, api.Errorf(api.CodeInternal, "the entries that came with the claim cannot be read: %v", err)
+	}
+	return entries, nil
+}

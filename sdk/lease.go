@@ -1,0 +1,106 @@
+package sdk
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/postlude-dev/postlude/api"
+)
+
+// minRenewTimeout spares a very short lease from being given up for one slow answer.
+const minRenewTimeout = 2 * time.Second
+
+// lease keeps a claim held. Until its first renewal is due it is only a timer.
+type lease struct {
+	client  *Client
+	claimID string
+	term    time.Duration
+	lose    context.CancelCauseFunc
+	timer   *time.Timer
+
+	mu      sync.Mutex
+	ended   bool
+	cancel  context.CancelFunc // set once renewal has begun
+	stopped chan struct{}
+}
+
+// keepLease renews a lease until end is called, and calls lose if it cannot.
+// Only the local monotonic clock is used, counting from when the claim arrived.
+func keepLease(c *Client, claim *api.Claim, arrived time.Time, lose context.CancelCauseFunc) *lease {
+	l := &lease{client: c, claimID: claim.ClaimID, term: time.Duration(claim.LeaseMs) * time.Millisecond, lose: lose}
+	l.timer = time.AfterFunc(l.term/3-time.Since(arrived), func() {
+		l.mu.Lock()
+		if l.ended {
+			l.mu.Unlock()
+			return
+		}
+		ctx, cancel := context.WithCancel(context.Background())
+		l.cancel, l.stopped = cancel, make(chan struct{})
+		l.mu.Unlock()
+		defer close(l.stopped)
+		if err := l.keep(ctx, arrived); ctx.Err() == nil {
+			l.lose(fmt.Errorf("%w: %w", ErrLeaseLost, err))
+		}
+	})
+	return l
+}
+
+// end stops the renewal and waits for it.
+func (l *lease) end() {
+	if l.timer.Stop() {
+		return
+	}
+	l.mu.Lock()
+	l.ended = true
+	cancel, stopped := l.cancel, l.stopped
+	l.mu.Unlock()
+	if cancel != nil {
+		cancel()
+		<-stopped
+	}
+}
+
+// keep renews until ctx ends or the claim may be someone else's.
+//
+// Silence from the gateway may be a partition, with others leasing the claim
+// behind it, so it is borne only until the lease ends. Refused connections are
+// different: no gateway is running, nobody can lease anything, and the one
+// that starts will give this lease a fresh term. That is as good as a renewal.
+func (l *lease) keep(ctx context.Context, renewed time.Time) error {
+	for pause := (backoff{}); ; {
+		asked := time.Now()
+		wait := l.term / 3
+		switch down, err := l.renew(ctx, renewed.Add(l.term)); {
+		case err == nil:
+			renewed, pause = asked, backoff{}
+		case down:
+			renewed, wait = asked, min(wait, pause.next())
+		case !curable(err), time.Since(renewed) >= l.term:
+			return err
+		default:
+			wait = min(wait, pause.next(), l.term-asked.Sub(renewed))
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(wait - time.Since(asked)):
+		}
+	}
+}
+
+// renew asks each gateway at most once, and reports whether none is running.
+func (l *lease) renew(ctx context.Context, expiry time.Time) (down bool, err error) {
+	c, request := l.client, renewRequest(l.claimID, api.Renewal{})
+	request.timeout = max(min(time.Until(expiry), l.term/3)/time.Duration(len(c.urls)), minRenewTimeout)
+	down = true
+	err = c.round(ctx, true, func(gateway int) error {
+		_, err := exchange[api.Renewed](ctx, c, gateway, request)
+		down = down && errors.Is(err, syscall.ECONNREFUSED)
+		return err
+	})
+	return down, err
+}
