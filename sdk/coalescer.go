@@ -14,6 +14,8 @@ const (
 	maxFlights    = 2         // one batch travels while the gateway commits the other
 	maxBatchBytes = 2 << 20   // keeps a batch quick, far below what a body may hold
 	largeCall     = 256 << 10 // gains nothing from company, and would delay it
+
+	batchHead, batchTail = `{"calls":[`, `]}`
 )
 
 // coalescer sends concurrent calls together through a batch route. No timer
@@ -46,6 +48,10 @@ func newCoalescer[Answer any](c *Client, path string) *coalescer[Answer] {
 // do makes one call, given as the JSON of an item of the batch. Each caller
 // retries for itself, so calls that are repeatable may travel with others.
 func (q *coalescer[Answer]) do(ctx context.Context, encoded []byte, repeatable bool) (answer Answer, err error) {
+	if len(batchHead)+len(encoded)+len(batchTail) > api.MaxBodyBytes {
+		// The gateway might hang up on it, which would look like a reason to retry.
+		return answer, api.Errorf(api.CodeTooLarge, "the call has %d bytes as JSON: a request holds at most %d", len(encoded), api.MaxBodyBytes)
+	}
 	alone := len(encoded) > largeCall
 	err = q.client.retry(ctx, repeatable, func(gateway int) error {
 		var (
@@ -180,12 +186,11 @@ func (q *coalescer[Answer]) send(ctx context.Context, gateway int, calls [][]byt
 
 // batchBody writes an api.Batch around calls that are JSON already.
 func batchBody(calls [][]byte) (body []byte, count int) {
-	const head, tail = `{"calls":[`, `]}`
-	size := len(head) + len(tail)
+	size := len(batchHead) + len(batchTail)
 	for _, encoded := range calls {
 		size += len(encoded) + 1
 	}
-	body = append(make([]byte, 0, size), head...)
+	body = append(make([]byte, 0, size), batchHead...)
 	for _, encoded := range calls {
 		if encoded == nil {
 			continue
@@ -195,5 +200,5 @@ func batchBody(calls [][]byte) (body []byte, count int) {
 		}
 		body = append(body, encoded...)
 	}
-	return append(body, tail...), count
+	return append(body, batchTail...), count
 }

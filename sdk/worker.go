@@ -162,9 +162,8 @@ func (w *worker) settled() bool {
 	}
 	served := slices.DeleteFunc(self.Consumers, func(c api.ConsumerStatus) bool { return !w.serves(&c) })
 	if len(served) == 0 {
-		// A mistyped option or the wrong token must not pass for work that is done.
-		w.stop(api.Invalidf("this %s token has no consumer to work for: use a plugin's token, and an effect kind and sub-cursor that its manifest declares", self.Role))
-		return false
+		// The wrong token or a mistyped option must not pass for work that is done. The long poll is refused for it.
+		return self.Role == api.TokenPlugin && w.EffectKind+w.SubCursor == ""
 	}
 	return !slices.ContainsFunc(served, func(c api.ConsumerStatus) bool { return !c.Settled() })
 }
