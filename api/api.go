@@ -22,7 +22,7 @@ const (
 	MaxIDBytes         = 1024      // a session id, lane id, session key, agent id or scope
 	MaxScopes          = 64        // on one session
 	MaxEntryBytes      = 256 << 20 // one transcript entry as JSON
-	MaxEntries         = 5_000_000 // in one session
+	MaxEntries         = 2_000_000 // in one session
 	MaxTranscriptBytes = 16 << 30  // in one request
 	MaxBodyBytes       = 16 << 20  // any body that is not streamed
 	MaxBatch           = 1000      // calls in a batch, claims in an answer, rows in a page

@@ -14,6 +14,7 @@ const (
 	CodeInvalidInput    Code = "INVALID_INPUT"
 	CodeUnauthenticated Code = "UNAUTHENTICATED"
 	CodeForbidden       Code = "FORBIDDEN"
+	CodeTrustRefused    Code = "PLUGIN_TRUST_REFUSED"
 	CodeNotFound        Code = "NOT_FOUND"
 	CodeWrongMethod     Code = "METHOD_NOT_ALLOWED"
 	CodeStaleClaim      Code = "STALE_CLAIM"     // the lease is no longer the caller's
@@ -31,6 +32,7 @@ var statuses = map[Code]int{
 	CodeInvalidInput:    http.StatusBadRequest,
 	CodeUnauthenticated: http.StatusUnauthorized,
 	CodeForbidden:       http.StatusForbidden,
+	CodeTrustRefused:    http.StatusForbidden,
 	CodeNotFound:        http.StatusNotFound,
 	CodeWrongMethod:     http.StatusMethodNotAllowed,
 	CodeStaleClaim:      http.StatusConflict,

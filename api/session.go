@@ -101,7 +101,7 @@ type SessionQuery struct {
 	Page
 }
 
-// SessionList answers GET /v1/sessions, last accepted first.
+// SessionList answers GET /v1/sessions, newest first.
 type SessionList struct {
 	Sessions []SessionSummary `json:"sessions"`
 	Next     string           `json:"next,omitzero" doc:"Present while there may be more, even after a short page."`

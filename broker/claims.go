@@ -73,7 +73,7 @@ type Queue struct {
 // Queue listens for a consumer's messages. Offers may be made at once; pulls
 // work after Configure. Each callback has a goroutine of its own. exhausted
 // gets the body of a message that reached MaxDeliver and has been removed.
-func (c *Claims) Queue(consumerID string, deliver func(Delivery), exhausted func(body []byte)) (*Queue, error) {
+func (c *Claims) Queue(consumerID string, deliver func(Delivery), exhausted func(body []byte)) *Queue {
 	durable := lanes.Token(consumerID)
 	q := &Queue{
 		claims:      c,
@@ -99,14 +99,13 @@ func (c *Claims) Queue(consumerID string, deliver func(Delivery), exhausted func
 		},
 	}
 	for subject, handler := range handlers {
+		// With a valid subject, only a closed connection refuses, and then all else fails too.
 		subscription, err := c.conn.Subscribe(subject, handler)
-		if err != nil {
-			q.Close()
-			return nil, err
+		if q.note(err); err == nil {
+			q.subscriptions = append(q.subscriptions, subscription)
 		}
-		q.subscriptions = append(q.subscriptions, subscription)
 	}
-	return q, nil
+	return q
 }
 
 func (c *Claims) removeExhausted(advisory []byte) ([]byte, error) {

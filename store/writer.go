@@ -95,6 +95,13 @@ func (w *Writer) View(ctx context.Context, fn func(*Tx) error) error {
 			return errStopped
 		}
 	}
+	return w.Peek(fn)
+}
+
+// Peek is View without the proof: a writer that has been deposed and does not
+// yet know it gives old rows. Use it for what never changes, or ahead of an
+// Update or View that the answer depends on.
+func (w *Writer) Peek(fn func(*Tx) error) error {
 	w.viewers.RLock()
 	defer w.viewers.RUnlock()
 	if w.ctx.Err() != nil {

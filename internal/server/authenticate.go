@@ -1,0 +1,119 @@
+package server
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/internal/auth"
+	"github.com/postlude-dev/postlude/store"
+)
+
+// Who may call a route.
+var (
+	admins           = []api.TokenRole{api.TokenAdmin}
+	hosts            = []api.TokenRole{api.TokenHost, api.TokenAdmin}
+	plugins          = []api.TokenRole{api.TokenPlugin}
+	pluginsAndAdmins = []api.TokenRole{api.TokenPlugin, api.TokenAdmin}
+	anyone           = []api.TokenRole{api.TokenAdmin, api.TokenHost, api.TokenPlugin}
+)
+
+var (
+	errNoToken  = api.Errorf(api.CodeUnauthenticated, "this route needs a token: send Authorization: Bearer TOKEN")
+	errBadToken = api.Errorf(api.CodeUnauthenticated, "the token is unknown or has been revoked")
+)
+
+// callers ties requests to their tokens, so that revoking one ends its long polls and streams too.
+type callers struct {
+	mu   sync.Mutex
+	byID map[string]*caller
+}
+
+type caller struct {
+	valid  context.Context
+	revoke context.CancelFunc
+	users  int
+}
+
+func (cs *callers) join(id string) *caller {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	c := cs.byID[id]
+	if c == nil {
+		c = new(caller)
+		c.valid, c.revoke = context.WithCancel(context.Background())
+		if cs.byID == nil {
+			cs.byID = map[string]*caller{}
+		}
+		cs.byID[id] = c
+	}
+	c.users++
+	return c
+}
+
+func (cs *callers) leave(id string, c *caller) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if c.users--; c.users == 0 {
+		delete(cs.byID, id)
+	}
+}
+
+// revokeOnCommit ends the requests of tokens that a transaction revokes.
+func (cs *callers) revokeOnCommit(tx *store.Tx, ids ...string) {
+	tx.OnCommit(func() {
+		cs.mu.Lock()
+		defer cs.mu.Unlock()
+		for _, id := range ids {
+			if c := cs.byID[id]; c != nil {
+				c.revoke()
+			}
+		}
+	})
+}
+
+// authenticate fills in the call's token. release must follow the request.
+func (s *Server) authenticate(c *call, roles []api.TokenRole) (release func(), err error) {
+	scheme, secret, _ := strings.Cut(c.request.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return nil, errNoToken
+	}
+	hash := auth.HashOf(strings.TrimSpace(secret))
+	id := hash.ID()
+
+	// Joining comes before the lookup, so that no revocation falls between them.
+	caller := s.callers.join(id)
+	if c.token, err = s.findToken(c.ctx, hash); err == nil && !slices.Contains(roles, c.token.Role) {
+		err = api.Errorf(api.CodeForbidden, "this route is for the role %s, and the token's role is %s", roles[0], c.token.Role)
+	}
+	if err != nil {
+		s.callers.leave(id, caller)
+		return nil, err
+	}
+
+	ctx, cancel := context.WithCancelCause(c.ctx)
+	unwatch := context.AfterFunc(caller.valid, func() { cancel(errBadToken) })
+	c.ctx = ctx
+	return func() {
+		unwatch()
+		cancel(nil)
+		s.callers.leave(id, caller)
+	}, nil
+}
+
+func (s *Server) findToken(ctx context.Context, hash auth.Hash) (token api.Token, err error) {
+	find := func(tx *store.Tx) error {
+		var valid bool
+		if token, valid = auth.Find(tx, hash); !valid {
+			return errBadToken
+		}
+		return nil
+	}
+	// A request that passes goes on to prove that this is still the writer. A refusal must do so here.
+	if err = s.dispatch.Store.Peek(find); err != nil {
+		err = s.dispatch.Store.View(ctx, find)
+	}
+	return token, err
+}

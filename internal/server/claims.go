@@ -1,0 +1,72 @@
+package server
+
+import (
+	"bytes"
+	"net/http"
+	"reflect"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/ledger"
+)
+
+// keepAlive is the longest that a stream stays silent.
+const keepAlive = 15 * time.Second
+
+func (s *Server) claimRoutes() {
+	route(s, "POST /v1/claims", plugins, "Lease claims", func(c *call, request *api.ClaimRequest) (api.Claims, error) {
+		claims, err := s.dispatch.Claim(c.ctx, c.token.Plugin, request)
+		return api.Claims{Claims: claims}, err
+	})
+	route(s, "POST /v1/claims/{id}/ack", plugins, "End a lease", updating(s, func(l *ledger.Ledger, c *call, ack *api.Ack) (api.Acked, error) {
+		return l.Ack(c.token.Plugin, c.id(), ack)
+	}))
+	batchRoute[api.ClaimAck](s, "POST /v1/batch/acks", plugins, "End many leases", prepareAck)
+	route(s, "POST /v1/claims/{id}/renew", plugins, "Renew a lease", updating(s, func(l *ledger.Ledger, c *call, renewal *api.Renewal) (api.Renewed, error) {
+		return l.Renew(c.token.Plugin, c.id(), *renewal)
+	}))
+	s.transcriptRoute("GET /v1/claims/{id}/transcript", plugins, "Read a claim's entries", func(l *ledger.Ledger, c *call, fromSeq int) ([]ledger.Span, error) {
+		return l.ClaimTranscript(c.token.Plugin, c.id(), fromSeq)
+	})
+	s.handle(endpoint{
+		pattern: "GET /v1/notices", roles: plugins, summary: "Be told when there is work to claim",
+		query: reflect.TypeFor[api.NoticeQuery](), answer: reflect.TypeFor[api.Notice](), answerType: api.JSONLines,
+	}, s.streamNotices)
+}
+
+func prepareAck(c *call, body jsontext.Value) (step[api.Acked], func(), error) {
+	var ack api.ClaimAck
+	err := decode(body, &ack)
+	return func(l *ledger.Ledger) (api.Acked, error) { return l.Ack(c.token.Plugin, ack.ClaimID, &ack.Ack) }, nil, err
+}
+
+func (s *Server) streamNotices(c *call) error {
+	var query api.NoticeQuery
+	if err := c.readQuery(&query); err != nil {
+		return err
+	}
+	return s.dispatch.Notices(c.ctx, c.token.Plugin, query.EffectKind, keepAlive, func(notices []api.Notice) error {
+		return sendLines(c, notices)
+	})
+}
+
+// sendLines sends items as JSON lines at once, or a blank line if there is none.
+func sendLines[T any](c *call, items []T) error {
+	lines := make([][]byte, len(items))
+	for i, item := range items {
+		var err error
+		if lines[i], err = json.Marshal(item, api.Lenient); err != nil {
+			return err
+		}
+	}
+	if _, err := c.stream(api.JSONLines).Write(append(bytes.Join(lines, []byte{'\n'}), '\n')); err != nil {
+		return err
+	}
+	if http.NewResponseController(c.writer).Flush() != nil {
+		return errHungUp
+	}
+	return nil
+}
