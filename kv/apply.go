@@ -1,6 +1,7 @@
 package kv
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -71,7 +72,7 @@ func eachWrite(in scope, writes []api.Write, step func(*space, string, *api.Writ
 
 func visitWrite(in scope, w *api.Write, step func(*space, string, *api.Write) error) error {
 	options, err := w.Store.Clean()
-	if err != nil {
+	if err := cmp.Or(in.owner.check(api.KindKeyed), err); err != nil {
 		return err
 	}
 	key, err := cleanKey(w.Key)

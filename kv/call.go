@@ -93,6 +93,9 @@ func parse[S, C any](call *Call, methods map[string]method[S, C], name string, b
 
 // Run makes the call. It may be run again if it does not write.
 func (c *Call) Run(tx *store.Tx, owner Owner, now int64) (answer Answer, err error) {
+	if err := owner.check(c.kind); err != nil {
+		return answer, err
+	}
 	result, err := c.run(scope{tx, owner, now})
 	if err != nil {
 		return answer, c.kind.Refusal(c.operation, err)

@@ -8,6 +8,9 @@
 package kv
 
 import (
+	"strings"
+
+	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -15,6 +18,14 @@ import (
 type Owner struct {
 	Num uint64 // fresh for every installation, so a new one inherits nothing
 	ID  string
+}
+
+// check keeps the ids that OpenClaw reserves for itself reserved here too.
+func (o Owner) check(kind api.StateKind) error {
+	if strings.HasPrefix(o.ID, "core:") {
+		return kind.Refusal("open", api.Invalidf(`a plugin whose id starts with "core:" cannot keep state: rename it`))
+	}
+	return nil
 }
 
 // The tables. Every key but tableDue's goes on with the owner's number.

@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 	"unicode"
@@ -32,6 +33,7 @@ type Client struct {
 	sessions *coalescer[api.SessionEnded]
 	acks     *coalescer[api.Acked]
 	state    *coalescer[api.StateAnswer]
+	stores   sync.Map // the options that each was opened with
 }
 
 // gateways is what a client shares with those derived from it.
