@@ -48,15 +48,17 @@ type QueueArguments struct {
 
 	LastError     string `json:"lastError,omitzero" doc:"With release."`
 	RecordAttempt *bool  `json:"recordAttempt,omitzero" doc:"With release. Default true."`
+	RetryAfterMs  int64  `json:"retryAfterMs,omitzero" doc:"With release and recordAttempt false: how long drains leave the lane alone."`
 	Reason        string `json:"reason,omitzero" doc:"With fail."`
 	Message       string `json:"message,omitzero" doc:"With fail."`
 	Repeatable    bool   `json:"repeatable,omitzero" doc:"With complete: also true if this claim has completed it already."`
 
-	Retry    *RetryPolicy `json:"retry,omitzero" doc:"With take and release: apply a drain's failure rules."`
-	LeaseMs  int64        `json:"leaseMs,omitzero" doc:"With the claiming methods: how long drains respect the claim after each refresh."`
-	FreeLane bool         `json:"freeLane,omitzero" doc:"With refreshClaim: let drains start the lane's next event."`
-	WaitMs   int64        `json:"waitMs,omitzero" doc:"With wait."`
-	Arrivals int64        `json:"arrivals,omitzero" doc:"With wait on a lane: its last answer."`
+	Retry     *RetryPolicy `json:"retry,omitzero" doc:"With take and release: apply a drain's failure rules."`
+	LeaseMs   int64        `json:"leaseMs,omitzero" doc:"With the claiming methods: how long drains respect the claim after each refresh."`
+	FreeLane  bool         `json:"freeLane,omitzero" doc:"With refreshClaim: let drains start the lane's next event."`
+	WaitMs    int64        `json:"waitMs,omitzero" doc:"With wait."`
+	UntilIdle bool         `json:"untilIdle,omitzero" doc:"With wait: answer as well when the queue is idle."`
+	Arrivals  int64        `json:"arrivals,omitzero" doc:"With wait on a lane: its last answer."`
 
 	PruneOptions
 }
@@ -84,6 +86,13 @@ type RetryPolicy struct {
 const (
 	ReasonRetryLimit     = "retry-limit-exceeded"
 	ReasonCorruptPayload = "corrupt_payload"
+)
+
+// What wait answers about a whole queue.
+const (
+	QueueReady = "ready" // take has something to do
+	QueueBusy  = "busy"  // every open event is claimed, backing off or behind one that is
+	QueueIdle  = "idle"  // no event is pending or claimed
 )
 
 // EventName says which event of which queue a record is about.

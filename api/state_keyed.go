@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -20,6 +21,12 @@ type KeyedOptions struct {
 	MaxEntries     *int64 `json:"maxEntries,omitzero"`
 	OverflowPolicy string `json:"overflowPolicy,omitzero" enum:"evict-oldest,reject-new"`
 	DefaultTTLMs   *int64 `json:"defaultTtlMs,omitzero"`
+}
+
+// UnmarshalJSONFrom ignores unknown options, as OpenClaw does, even where a route refuses other unknown members.
+func (o *KeyedOptions) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	type plain KeyedOptions
+	return json.UnmarshalDecode(decoder, (*plain)(o), json.RejectUnknownMembers(false))
 }
 
 // Clean checks the options and returns them with the defaults filled in.

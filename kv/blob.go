@@ -12,7 +12,7 @@ var blobMethods = map[string]blobMethod{
 	"open":             {"open", reads, nothing[shelf, api.BlobCall]},
 	"register":         {"register", writes | byKey | uploads, registerBlob},
 	"registerIfAbsent": {"register", writes | byKey | uploads, registerBlobIfAbsent},
-	"lookup":           {"lookup", byKey, lookupBlob},
+	"lookup":           {"lookup", byKey | downloads, lookupBlob},
 	"entries":          {"entries", reads, listBlobs},
 	"delete":           {"delete", writes | byKey, deleteBlob},
 	"deleteExpiredKey": {"sweep", writes | byKey, deleteExpiredKey},

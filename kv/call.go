@@ -19,6 +19,11 @@ type Call struct {
 	WaitMs  int64  // how long it may be run again while its Answer is Waiting
 	Wakes   bool   // it may be what a waiting call waits for
 
+	// ReapFrom is the time before which no drain's lease counts as lapsed. The caller may set it.
+	ReapFrom int64
+
+	Streams bool // a blob's bytes follow the call or its answer
+
 	// Accepts is the most bytes that a blob may have, for a call that stores one.
 	// The caller puts them, or one more to have them refused, into Upload.
 	Accepts int64
@@ -47,6 +52,7 @@ const (
 	writes access = 1 << iota
 	byKey         // it names one key, or one event
 	uploads
+	downloads
 	waits
 	reads access = 0
 )
@@ -83,7 +89,7 @@ func parse[S, C any](call *Call, methods map[string]method[S, C], name string, b
 	if !found {
 		return api.Errorf(api.CodeNotFound, "a %s store has no method %.40q: it has %s", call.kind, name, strings.Join(slices.Sorted(maps.Keys(methods)), ", "))
 	}
-	call.operation, call.Writes = m.operation, m.needs(writes)
+	call.operation, call.Writes, call.Streams = m.operation, m.needs(writes), m.needs(uploads|downloads)
 	wire := new(C)
 	if err := json.Unmarshal(body, wire, api.Lenient); err != nil {
 		return unreadable(call, err)

@@ -33,8 +33,9 @@ func (r *queueRow) Fields(c *store.Codec) {
 // queue is one account's ingress queue, for the length of one transaction.
 type queue struct {
 	place
-	at     int64 // the time that the call records: now, unless it says otherwise
-	buried int   // events that this call has failed as corrupt
+	at       int64 // the time that the call records: now, unless it says otherwise
+	reapFrom int64
+	buried   int // events that this call has failed as corrupt
 }
 
 func (q *queue) index(index byte) store.Key { return q.prefix(tableIndexes).Byte(index) }

@@ -76,11 +76,11 @@ func take(q *queue, c *api.QueueCall) (any, error) {
 	}
 	effort := 0
 	for e := range q.events(q.due(byLapse)) {
-		e.lastError = "its worker stopped refreshing the claim"
-		q.retry(e, *cmp.Or(c.Options.Retry, &api.RetryPolicy{}))
-		if effort++; effort == stepEffort {
+		if effort++; effort > stepEffort || q.now < q.reapFrom {
 			break
 		}
+		e.lastError = "its worker stopped refreshing the claim"
+		q.retry(e, *cmp.Or(c.Options.Retry, &api.RetryPolicy{}))
 	}
 
 	list := listing{limit: min(limit, api.MaxBatch)}
@@ -106,7 +106,11 @@ func (q *queue) retry(e event, policy api.RetryPolicy) {
 		delay *= 2
 	}
 	q.release(e)
-	q.changeLane(e.drainLane(), func(l *laneRow) { l.notBefore = q.now + min(delay, longest) })
+	q.backOff(e, min(delay, longest))
+}
+
+func (q *queue) backOff(e event, delayMs int64) {
+	q.changeLane(e.drainLane(), func(l *laneRow) { l.notBefore = q.now + delayMs })
 }
 
 // wait answers once take has something to do. With a lane, it answers the
@@ -119,12 +123,18 @@ func wait(q *queue, c *api.QueueCall) (_ any, err error) {
 		answer.Value, err = json.Marshal(arrivals)
 		return answer, err
 	}
-	for _, prefix := range []store.Key{q.index(readyLanes), q.index(byLapse)} {
-		if key, _ := q.tx.First(prefix); key != nil && (answer.WakeAt == 0 || key.IntAt(len(prefix)) < answer.WakeAt) {
-			answer.WakeAt = key.IntAt(len(prefix))
+
+	status := api.QueueIdle
+	for index, earliest := range map[byte]int64{readyLanes: 0, byLapse: q.reapFrom} {
+		if key, _ := q.tx.First(q.index(index)); key != nil {
+			at := max(key.IntAt(len(q.index(index))), earliest)
+			status, answer.WakeAt = api.QueueBusy, min(at, cmp.Or(answer.WakeAt, at))
 		}
 	}
-	answer.Waiting = answer.WakeAt == 0 || answer.WakeAt > q.now
-	answer.Value, err = json.Marshal(!answer.Waiting)
+	if status == api.QueueBusy && answer.WakeAt <= q.now {
+		status = api.QueueReady
+	}
+	answer.Waiting = status == api.QueueBusy || status == api.QueueIdle && !c.Options.UntilIdle
+	answer.Value, err = json.Marshal(status)
 	return answer, err
 }

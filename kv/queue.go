@@ -30,6 +30,7 @@ var queueMethods = map[string]queueMethod{
 	"recoverStaleClaims": {access: writes, run: recoverStaleClaims},
 	"prune":              {access: writes, run: prune},
 	"take":               {access: writes, run: take},
+	"renew":              {access: writes | byKey, run: renew},
 	// Only an update reaches the head of a churned index cheaply, and this one costs no fsync.
 	"wait": {access: writes | waits, run: wait},
 }
@@ -44,7 +45,7 @@ func prepareQueue(call *Call, m queueMethod, c *api.QueueCall) (err error) {
 	}
 	call.Wakes = m.needs(writes) && !m.needs(waits)
 	call.run = func(in scope) (any, error) {
-		return m.run(&queue{place: place{in, account}, at: *cmp.Or(c.Options.Now, &in.now)}, c)
+		return m.run(&queue{place: place{in, account}, at: *cmp.Or(c.Options.Now, &in.now), reapFrom: call.ReapFrom}, c)
 	}
 	return cmp.Or(err, cleanArguments(&c.Options))
 }
@@ -55,7 +56,8 @@ func cleanArguments(o *api.QueueArguments) (err error) {
 		name  string
 		value *int64
 	}{
-		{"now", o.Now}, {"receivedAt", o.ReceivedAt}, {"staleMs", o.StaleMs}, {"leaseMs", &o.LeaseMs}, {"waitMs", &o.WaitMs}, {"scanLimit", &o.ScanLimit},
+		{"now", o.Now}, {"receivedAt", o.ReceivedAt}, {"staleMs", o.StaleMs}, {"leaseMs", &o.LeaseMs}, {"waitMs", &o.WaitMs},
+		{"retryAfterMs", &o.RetryAfterMs}, {"scanLimit", &o.ScanLimit},
 		{"pendingTtlMs", o.PendingTTLMs}, {"completedTtlMs", o.CompletedTTLMs}, {"failedTtlMs", o.FailedTTLMs},
 		{"pendingMaxEntries", o.PendingMaxEntries}, {"completedMaxEntries", o.CompletedMaxEntries}, {"failedMaxEntries", o.FailedMaxEntries},
 		{"retry.maxAttempts", &policy.MaxAttempts}, {"retry.deadLetterMinAgeMs", &policy.DeadLetterMinAgeMs},

@@ -116,6 +116,9 @@ func (d *Dispatcher) recover(ctx context.Context) error {
 // Drain ends every long poll and subscription, now and from now on.
 func (d *Dispatcher) Drain() { d.drain() }
 
+// Draining is closed once Drain has been called.
+func (d *Dispatcher) Draining() <-chan struct{} { return d.draining }
+
 // Close stops the dispatcher. Leases stay in the ledger for the next one.
 func (d *Dispatcher) Close() {
 	d.Drain()

@@ -23,20 +23,17 @@ func batchRoute[In, Out any](s *Server, pattern string, roles []api.TokenRole, s
 		body: reflect.TypeFor[api.Batch[In]](), answer: reflect.TypeFor[api.BatchResults[Out]](),
 	}
 	s.handle(e, func(c *call) error {
-		var batch api.Batch[jsontext.Value]
-		if err := c.readJSON(&batch); err != nil {
+		calls, err := readBatch[jsontext.Value](c)
+		if err != nil {
 			return err
 		}
-		if len(batch.Calls) > api.MaxBatch {
-			return api.Errorf(api.CodeTooLarge, "calls has %d items, and the limit is %d", len(batch.Calls), api.MaxBatch)
-		}
 
-		results := make([]api.Result[Out], len(batch.Calls))
+		results := make([]api.Result[Out], len(calls))
 		var (
 			updates []func(*ledger.Ledger) error
 			pending []*api.Result[Out]
 		)
-		for i, body := range batch.Calls {
+		for i, body := range calls {
 			result := &results[i]
 			run, cleanUp, err := prepare(c, body)
 			if cleanUp != nil {
@@ -59,4 +56,15 @@ func batchRoute[In, Out any](s *Server, pattern string, roles []api.TokenRole, s
 		}
 		return c.answer(api.BatchResults[Out]{Results: results}, nil)
 	})
+}
+
+func readBatch[Call any](c *call) ([]Call, error) {
+	var batch api.Batch[Call]
+	if err := c.readJSON(&batch); err != nil {
+		return nil, err
+	}
+	if len(batch.Calls) > api.MaxBatch {
+		return nil, api.Errorf(api.CodeTooLarge, "calls has %d items, and the limit is %d", len(batch.Calls), api.MaxBatch)
+	}
+	return batch.Calls, nil
 }

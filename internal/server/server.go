@@ -35,6 +35,7 @@ func New(d *dispatch.Dispatcher, log hclog.Logger) *Server {
 	s.operatorRoutes()
 	s.deadLetterRoutes()
 	s.backfillRoutes()
+	s.stateRoutes()
 
 	document := sync.OnceValues(s.openAPI)
 	s.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
