@@ -47,14 +47,15 @@ type gateways struct {
 // commas. One without a scheme means http. Nothing is dialled until a call.
 func New(urls, token string) (*Client, error) {
 	g := &gateways{transport: &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
-		TLSHandshakeTimeout: 10 * time.Second,
-		MaxIdleConnsPerHost: 1024,
-		IdleConnTimeout:     50 * time.Second,
-		DisableCompression:  true,
-		ReadBufferSize:      16 << 10,
-		WriteBufferSize:     16 << 10,
+		Proxy:                 http.ProxyFromEnvironment,
+		DialContext:           (&net.Dialer{Timeout: 3 * time.Second}).DialContext,
+		TLSHandshakeTimeout:   10 * time.Second,
+		ExpectContinueTimeout: 10 * time.Second,
+		MaxIdleConnsPerHost:   1024,
+		IdleConnTimeout:       50 * time.Second,
+		DisableCompression:    true,
+		ReadBufferSize:        16 << 10,
+		WriteBufferSize:       16 << 10,
 	}}
 	for address := range strings.SplitSeq(urls, ",") {
 		if address = strings.TrimSpace(address); address == "" {

@@ -126,6 +126,10 @@ func (c *Client) compose(ctx context.Context, gateway int, r request) (*http.Req
 	if body != nil {
 		outgoing.Header.Set("Content-Type", cmp.Or(r.contentType, "application/json"))
 	}
+	if _, streamed := r.body.(io.Reader); streamed {
+		// It can be read only once, so it waits for a gateway that will take it.
+		outgoing.Header.Set("Expect", "100-continue")
+	}
 	if c.token != "" {
 		outgoing.Header.Set("Authorization", "Bearer "+c.token)
 	}

@@ -78,7 +78,7 @@ func (u *upload) write(pipe io.Writer) error {
 	if err != nil {
 		return err
 	}
-	// This write returns once a connection is made.
+	// This write returns once a gateway asks for the body.
 	if _, err := pipe.Write(append(opening[:len(opening)-1], `,"entries":[`...)); err != nil {
 		return err
 	}
