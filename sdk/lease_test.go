@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -148,4 +149,21 @@ func TestShutdown(t *testing.T) {
 	s.result <- nil
 	w.expect(t, sdk.Processed)
 	w.expectReturn(t)
+}
+
+func TestStoppingABusyWorkerStrandsNoLease(t *testing.T) {
+	r := newRig(t)
+	sessions := make([]api.Session, 900)
+	for i := range sessions {
+		sessions[i] = chat(strconv.Itoa(i), "hello")
+	}
+	got(r.Admin.EndSessions(t.Context(), sessions)).must(t)
+	for r.status().Pending > 0 && !t.Failed() {
+		w := startWork(t, r.plugin, sdk.WorkOptions{Concurrency: 32}, succeed)
+		next(t, w.reports)
+		w.stop()
+		w.expectReturn(t)
+		same(t, "leases left", r.status().Leased, 0)
+	}
+	same(t, "processed", r.status().Processed, int64(len(sessions)))
 }
