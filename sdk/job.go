@@ -25,8 +25,9 @@ type Job struct {
 	client *Client
 	view   api.View
 
-	mu     sync.Mutex
-	writes []api.Write
+	mu      sync.Mutex
+	writes  []api.Write
+	derived map[int]derivation // by place in writes
 }
 
 // Write stages changes to the plugin's state. They commit with the ack if the

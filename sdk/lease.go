@@ -17,7 +17,7 @@ const minRenewTimeout = 2 * time.Second
 // lease keeps a claim held. Until its first renewal is due it is only a timer.
 type lease struct {
 	client  *Client
-	claimID string
+	renewal request
 	term    time.Duration
 	lose    context.CancelCauseFunc
 	timer   *time.Timer
@@ -30,8 +30,8 @@ type lease struct {
 
 // keepLease renews a lease until end is called, and calls lose if it cannot.
 // Only the local monotonic clock is used, counting from when the claim arrived.
-func keepLease(c *Client, claim *api.Claim, arrived time.Time, lose context.CancelCauseFunc) *lease {
-	l := &lease{client: c, claimID: claim.ClaimID, term: time.Duration(claim.LeaseMs) * time.Millisecond, lose: lose}
+func keepLease(c *Client, renewal request, term time.Duration, arrived time.Time, lose context.CancelCauseFunc) *lease {
+	l := &lease{client: c, renewal: renewal, term: term, lose: lose}
 	l.timer = time.AfterFunc(l.term/3-time.Since(arrived), func() {
 		l.mu.Lock()
 		if l.ended {
@@ -69,12 +69,17 @@ func (l *lease) end() {
 // Silence from the gateway may be a partition, with others leasing the claim
 // behind it, so it is borne only until the lease ends. Refused connections are
 // different: no gateway is running, nobody can lease anything, and the one
-// that starts will give this lease a fresh term. That is as good as a renewal.
+// that starts will give this lease a fresh term. That is as good as a renewal,
+// and so is the UNAVAILABLE of the gateway that is then starting.
 func (l *lease) keep(ctx context.Context, renewed time.Time) error {
-	for pause := (backoff{}); ; {
-		asked := time.Now()
-		wait := l.term / 3
-		switch down, err := l.renew(ctx, renewed.Add(l.term)); {
+	var (
+		pause backoff
+		down  bool
+		err   error
+	)
+	for {
+		asked, wait := time.Now(), l.term/3
+		switch down, err = l.renew(ctx, renewed.Add(l.term), down); {
 		case err == nil:
 			renewed, pause = asked, backoff{}
 		case down:
@@ -92,14 +97,15 @@ func (l *lease) keep(ctx context.Context, renewed time.Time) error {
 	}
 }
 
-// renew asks each gateway at most once, and reports whether none is running.
-func (l *lease) renew(ctx context.Context, expiry time.Time) (down bool, err error) {
-	c, request := l.client, renewRequest(l.claimID, api.Renewal{})
+// renew asks each gateway at most once, and reports whether all are down or still starting.
+func (l *lease) renew(ctx context.Context, expiry time.Time, wasDown bool) (down bool, err error) {
+	c, request := l.client, l.renewal
 	request.timeout = max(min(time.Until(expiry), l.term/3)/time.Duration(len(c.urls)), minRenewTimeout)
 	down = true
 	err = c.round(ctx, true, func(gateway int) error {
 		_, err := exchange[api.Renewed](ctx, c, gateway, request)
-		down = down && errors.Is(err, syscall.ECONNREFUSED)
+		starting := wasDown && api.CodeOf(err) == api.CodeUnavailable && !errors.Is(err, ErrUnreachable)
+		down = down && (starting || errors.Is(err, syscall.ECONNREFUSED))
 		return err
 	})
 	return down, err

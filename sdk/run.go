@@ -48,7 +48,7 @@ func (r *run) handle() {
 	}
 	ctx, cancel := context.WithCancelCause(r.handling)
 	defer cancel(nil)
-	lease := keepLease(r.client, &r.job.Claim, r.arrived, cancel)
+	lease := keepLease(r.client, renewRequest(r.job.ClaimID, api.Renewal{}), time.Duration(r.job.LeaseMs)*time.Millisecond, r.arrived, cancel)
 	defer lease.end()
 	if r.RunLimit > 0 {
 		var stop context.CancelFunc
@@ -75,6 +75,10 @@ func (r *run) settle(v verdict, took time.Duration) {
 	if v.ending != Lost {
 		var err error
 		acked, err = r.ack(v.ack)
+		for api.CodeOf(err) == api.CodeConflict && r.job.rederive(r.acking) {
+			v.ack.Writes = r.job.staged()
+			acked, err = r.ack(v.ack)
+		}
 		if len(v.ack.Writes) > 0 && refused(err) {
 			v = judgeRefusal(err)
 			acked, err = r.ack(v.ack)
