@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"golang.org/x/text/encoding/unicode"
@@ -15,7 +16,7 @@ import (
 )
 
 // readResult returns the zero Ack if the file is missing or blank.
-func readResult(path string) (ack api.Ack, err error) {
+func readResult(path string, exitCode int) (ack api.Ack, err error) {
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist):
 		return ack, nil
@@ -38,12 +39,17 @@ func readResult(path string) (ack api.Ack, err error) {
 	if err := json.Unmarshal(body, &ack, api.Lenient, json.RejectUnknownMembers(true), json.MatchCaseInsensitiveNames(true)); err != nil {
 		return ack, err
 	}
-	return ack, checkResult(ack)
+	ack.Kind = api.AckKind(strings.ToLower(string(ack.Kind)))
+	return ack, checkResult(ack, exitCode)
 }
 
-func checkResult(ack api.Ack) error {
+func checkResult(ack api.Ack, exitCode int) error {
 	switch ack.Kind {
-	case "", api.AckProcessed:
+	case "":
+		if exitCode == 0 && (ack.Error != "" || ack.Retryable != nil || ack.RetryAfterMs != 0 || ack.Cooldown) {
+			return errors.New("exit code 0 would mean processed: add the kind failed or deferred")
+		}
+	case api.AckProcessed:
 	case api.AckFailed, api.AckDeferred:
 		if len(ack.Writes) > 0 {
 			return fmt.Errorf("writes commit only with the kind processed, not %s", ack.Kind)

@@ -43,7 +43,7 @@ func verdict(ran *command.Result, resultPath string, interruption error) ([]api.
 	case ran.Signal != "":
 		return nil, mishap(ran, "the command died of "+ran.Signal)
 	}
-	ack, err := readResult(resultPath)
+	ack, err := readResult(resultPath, ran.Code)
 	if err != nil {
 		return nil, retried(mishap(ran, "$POSTLUDE_RESULT is not a valid ack: "+err.Error()), ran.Code != exitFailedForGood)
 	}
@@ -54,7 +54,6 @@ func verdict(ran *command.Result, resultPath string, interruption error) ([]api.
 	case api.AckProcessed:
 		return ack.Writes, nil
 	case api.AckDeferred:
-		// Longer delays than a Duration holds were refused with the file.
 		delay := cmp.Or(time.Duration(ack.RetryAfterMs)*time.Millisecond, defaultDeferral)
 		if ack.Cooldown {
 			return nil, sdk.Cooldown(delay)
