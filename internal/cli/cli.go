@@ -1,0 +1,112 @@
+// Package cli is the gateway program's commands, one file a noun.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/config"
+)
+
+// Exit codes.
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+	exitBrokenPipe  = 141
+)
+
+// Process is what a command may touch of the process that it runs in.
+type Process struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Getenv         func(string) string
+}
+
+type globals struct {
+	Data    string           `group:"global" placeholder:"DIR" default:"${data}" help:"The gateway's data folder. Default: ${data}."`
+	URL     string           `group:"global" placeholder:"URL" help:"The gateway's address, or several with commas. Default: the gateway running on --data."`
+	Token   string           `group:"global" placeholder:"TOKEN" help:"Default: the admin token of the gateway running on --data."`
+	JSON    bool             `group:"global" help:"Print JSON, for programs."`
+	Version kong.VersionFlag `group:"global" help:"Print the version."`
+}
+
+// commands is the grammar. The tag "without" lists global flags that mean nothing to a command.
+type commands struct {
+	Globals globals `embed:""`
+
+	Run     runCmd     `cmd:"" group:"work" without:"url,token" help:"Do the whole job once: import transcripts and run a plugin on them."`
+	Serve   serveCmd   `cmd:"" group:"work" without:"url,token,json" help:"Run the gateway until it is stopped."`
+	Import  importCmd  `cmd:"" group:"work" help:"Send files or folders of transcripts to a running gateway."`
+	Inspect inspectCmd `cmd:"" group:"work" without:"url,token,data" help:"Print a transcript file's entries as JSON lines. Needs no gateway."`
+
+	Status      statusCmd      `cmd:"" group:"operate" help:"Show each consumer's claims, and what they pin."`
+	Plugin      pluginCmd      `cmd:"" group:"operate" aliases:"plugins" help:"Install, disable and remove plugins."`
+	Token       tokenCmd       `cmd:"" group:"operate" aliases:"tokens" help:"Create and revoke tokens."`
+	Session     sessionCmd     `cmd:"" group:"operate" aliases:"sessions" help:"Find, read, export and purge sessions."`
+	Consumer    consumerCmd    `cmd:"" group:"operate" aliases:"consumers" help:"Pause, limit and backfill consumers."`
+	Dlq         dlqCmd         `cmd:"" group:"operate" help:"Examine, redrive and discard dead claims."`
+	Diagnostics diagnosticsCmd `cmd:"" group:"operate" help:"List or follow the claims that ended unprocessed."`
+	Config      configCmd      `cmd:"" group:"operate" help:"Read and change the runtime configuration."`
+}
+
+func (commands) Help() string {
+	return examples(
+		"gateway run --plugin ./digest ~/.claude/projects",
+		"gateway serve --plugin ./digest",
+		"gateway status")
+}
+
+// Run runs one command line and returns the exit code. Cancelling ctx asks the command to stop.
+func Run(ctx context.Context, args []string, process Process) int {
+	console := newConsole(process)
+	var grammar commands
+	answered := false // by --help or --version
+	parser := kong.Must(&grammar,
+		kong.Name("gateway"),
+		kong.Description("Postlude turns ended AI-agent sessions into durable work for plugins."),
+		kong.Vars{"data": config.DefaultDataDir(), "listen": api.DefaultAddress, "version": version(),
+			"levels": "trace, debug, info, warn, error, off"},
+		kong.Groups{"work": "Work:", "operate": "Operate a running gateway:", "global": "Global flags:"},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true, WrapUpperBound: 100}),
+		kong.Help(printHelp),
+		kong.Resolvers(fromVariables(process.Getenv)),
+		kong.Writers(process.Stdout, process.Stderr),
+		kong.Exit(func(int) { answered = true }),
+		kong.BindFor(ctx),
+		kong.Bind(console, &grammar.Globals),
+		kong.BindToProvider(connect),
+	)
+	parsed, err := parser.Parse(args)
+	if answered {
+		return 0
+	}
+	if mistake, ok := errors.AsType[*kong.ParseError](err); ok {
+		return console.misused(mistake.Context, err)
+	}
+	if err := cmp.Or(err, refuseMeaningless(parsed), refuseEmpty(parsed)); err != nil {
+		return console.misused(parsed, err)
+	}
+	console.asJSON, console.where = grammar.Globals.JSON, grammar.Globals.asTyped(parsed)
+	err = parsed.Run()
+	if flushed := console.flush(); err == nil {
+		err = flushed
+	}
+	return console.conclude(ctx, err)
+}
+
+func version() string {
+	release := "(devel)"
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		release = build.Main.Version
+	}
+	return fmt.Sprintf("gateway %s (%s, %s/%s)", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+}

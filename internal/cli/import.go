@@ -1,0 +1,87 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/postlude-dev/postlude/internal/source"
+	"github.com/postlude-dev/postlude/lanes"
+)
+
+// transcriptArgs say which transcripts to import, and how to label them.
+type transcriptArgs struct {
+	Paths  []string `arg:"" name:"path" help:"Transcript files, or folders to search."`
+	Lane   *string  `placeholder:"LANE" help:"Put every new session in this lane, whatever its host says."`
+	Scopes []string `name:"scope" sep:"none" placeholder:"SCOPE" help:"Add this scope to every session. Repeatable."`
+}
+
+func (a *transcriptArgs) checkPaths() error {
+	for _, path := range a.Paths {
+		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s does not exist: name a transcript file, or a folder of them", path)
+		}
+	}
+	return nil
+}
+
+func (a *transcriptArgs) send(ctx context.Context, op *operator, storeOnly bool) (*source.Report, error) {
+	show, finish := op.progress()
+	defer finish()
+	return source.Import(ctx, op.gateway, a.Paths, source.Options{Lane: typedLane(a.Lane), Scopes: a.Scopes, StoreOnly: storeOnly, Progress: show})
+}
+
+type importCmd struct {
+	transcriptArgs
+	StoreOnly bool `help:"Create no claims. A backfill can do that later."`
+}
+
+func (importCmd) Help() string {
+	return "It reads Claude Code, Codex, OpenClaw and pi logs, OpenAI and Anthropic messages, ShareGPT and " +
+		"exported sessions, plain or zstd-compressed. Repeating it is safe. It exits 1 if a file was refused.\n\n" +
+		examples("gateway import ~/.claude/projects ~/.codex/sessions", "gateway import chats.jsonl --scope support --store-only")
+}
+
+func (cmd *importCmd) Run(ctx context.Context, op *operator) error {
+	if err := cmd.checkPaths(); err != nil {
+		return err
+	}
+	report, stopped := cmd.send(ctx, op, cmd.StoreOnly)
+	if stopped != nil && report.Files == 0 {
+		return stopped
+	}
+	if err := op.answer(report, func() { op.showImport(report) }); err != nil {
+		return err
+	}
+	if stopped != nil {
+		return fmt.Errorf("the import stopped early, and is safe to repeat: %w", stopped)
+	}
+	if report.UnknownLane > 0 {
+		op.remark(`No session key was found for %s. Only consumers of the lanes "*" get the lane %s.`,
+			count(report.UnknownLane, "session"), lanes.Unknown)
+	}
+	if len(report.Refused) > 0 {
+		return errReported
+	}
+	return nil
+}
+
+func (c *console) showImport(r *source.Report) {
+	for _, file := range r.Skipped {
+		c.say("Skipped %s: %s", file.Path, file.Reason)
+	}
+	for _, file := range r.Refused {
+		c.say("Refused %s: %s", file.Path, file.Reason)
+	}
+	c.say("Files: %d read, %d skipped, %d refused", r.Files, len(r.Skipped), len(r.Refused))
+	c.say("Sessions: %d new, %d revised, %d already known", r.New, r.Revised, r.Duplicate)
+	if r.DamagedLines+r.UnknownRecords > 0 {
+		c.say("Left out: %s", unread(r.DamagedLines, r.UnknownRecords))
+	}
+}
+
+func unread(damaged, unknown int) string {
+	return count(damaged, "damaged line") + ", " + count(unknown, "unknown record")
+}

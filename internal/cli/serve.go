@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/config"
+)
+
+// serveTokenName marks the tokens of the workers that serve runs.
+const serveTokenName = "workers of gateway serve"
+
+// serveCmd holds the daemon's flags. Each has a plain variable, such as POSTLUDE_LISTEN.
+type serveCmd struct {
+	Listen   string   `default:"${listen}" placeholder:"HOST:PORT" help:"Where to serve HTTP. Default: ${default}."`
+	Plugins  []string `name:"plugin" sep:"none" placeholder:"DIR" help:"Install this plugin, and keep its worker.command running. Repeatable."`
+	Grace    span     `placeholder:"DURATION" help:"How long running commands may go on once the gateway is asked to stop. Default: not at all."`
+	LogLevel string   `default:"info" enum:"${levels}" placeholder:"LEVEL" help:"One of ${levels}. Default: ${default}."`
+	LogJSON  bool     `name:"log-json" help:"Log JSON lines."`
+}
+
+func (serveCmd) Help() string {
+	return "The first start writes admin.token into the data folder, unless " + adminTokenVariable + " gives one. " +
+		"SIGTERM or Ctrl-C stops the workers and then drains. A second signal exits at once.\n\n" +
+		examples("gateway serve", "gateway serve --data /var/lib/postlude --plugin ./digest --log-json")
+}
+
+func (cmd *serveCmd) Run(ctx context.Context, c *console, g *globals) (err error) {
+	manifests, err := cmd.loadPlugins()
+	if err != nil {
+		return err
+	}
+	log := c.logger(cmd.LogLevel, cmd.LogJSON)
+	gateway, err := startGateway(ctx, c, g.Data, cmd.Listen, log)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, gateway.close()) }()
+
+	for _, manifest := range manifests {
+		installed, err := gateway.install(ctx, manifest, false)
+		if err != nil {
+			return advise(err, api.CodeNeedsForce,
+				"Serve without this --plugin, run "+c.command("plugin install --force", manifest.Dir)+", and start again.")
+		}
+		log.Info("installed", "plugin", installed.ID, "consumers", len(installed.Consumers), "workers", manifest.Worker.Command != nil)
+	}
+	if err := gateway.revokeTokens(ctx, serveTokenName); err != nil {
+		return err
+	}
+
+	var workers sync.WaitGroup
+	defer workers.Wait()
+	ctx, stop := gateway.whileUp(ctx)
+	defer stop()
+	for _, manifest := range manifests {
+		if manifest.Worker.Command != nil {
+			workers.Go(func() {
+				keepWorking(ctx, gateway, shift{manifest: manifest, tokenName: serveTokenName, grace: cmd.Grace, log: log.With("plugin", manifest.ID)})
+			})
+		}
+	}
+	log.Info("serving", "url", gateway.node.URL(), "data", g.Data)
+	<-ctx.Done()
+	log.Info("stopping")
+	return nil
+}
+
+// loadPlugins checks every plugin before anything is started.
+func (cmd *serveCmd) loadPlugins() (manifests []*config.Manifest, err error) {
+	folders := map[string]string{}
+	for _, dir := range cmd.Plugins {
+		manifest, err := loadPlugin(dir)
+		if err != nil {
+			return nil, err
+		}
+		if other, taken := folders[manifest.ID]; taken {
+			return nil, fmt.Errorf("%s and %s are both the plugin %q: give --plugin for one of them", other, dir, manifest.ID)
+		}
+		folders[manifest.ID] = dir
+		manifests = append(manifests, manifest)
+	}
+	return manifests, nil
+}
+
+// keepWorking runs a plugin's workers until ctx ends. Their failure never stops the gateway.
+func keepWorking(ctx context.Context, gateway *localGateway, s shift) {
+	for {
+		err := gateway.work(ctx, s)
+		switch code := api.CodeOf(err); {
+		case ctx.Err() != nil:
+			return
+		case code == api.CodeUnauthenticated || code == api.CodeNotFound:
+			s.log.Warn("the workers have stopped until the next start: their token was revoked, or the plugin removed")
+			return
+		}
+		s.log.Error("the workers have failed, and will start again", "in", restartPause, "error", err)
+		if pause(ctx, restartPause) != nil {
+			return
+		}
+	}
+}

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/postlude-dev/postlude/api"
+)
+
+type statusCmd struct{}
+
+func (statusCmd) Help() string {
+	return "Pending, leased and dead claims pin their transcripts. The backstop is when a consumer's " +
+		"oldest such claim is released unprocessed.\n\n" +
+		examples("gateway status", "gateway status --json | jq '.consumers[].pending'")
+}
+
+func (statusCmd) Run(ctx context.Context, op *operator) error {
+	status, err := op.gateway.Status(ctx)
+	if err != nil {
+		return err
+	}
+	return op.answer(status, func() {
+		op.facts(
+			row{"Sessions", status.Sessions},
+			row{"Transcripts", size(status.StoredBytes) + " stored, " + size(status.PinnedBytes) + " pinned"},
+			row{"Next backstop", when(status.NextBackstopAt)})
+		op.say("")
+		op.listConsumers(status.Consumers)
+		if slices.ContainsFunc(status.Consumers, func(c api.ConsumerStatus) bool { return c.Dead > 0 }) {
+			op.remark("See why claims died with %s.", op.command("dlq groups"))
+		}
+	})
+}
+
+func (c *console) listConsumers(consumers []api.ConsumerStatus) {
+	list(c, consumers, "There are no consumers. Add some with "+c.command("plugin install DIR")+".",
+		row{"CONSUMER", "PENDING", "LEASED", "PROCESSED", "DEAD", "PINNED", "BACKSTOP", "STATE"},
+		func(s api.ConsumerStatus) row {
+			return row{s.ConsumerID, s.Pending, s.Leased, s.Processed, s.Dead,
+				size(s.PinnedBytes), relative(s.NextBackstopAt), consumerState(s)}
+		})
+}
+
+// consumerState lists all that holds a consumer's claims back.
+func consumerState(s api.ConsumerStatus) string {
+	var holds []string
+	if !s.Enabled {
+		holds = append(holds, "disabled")
+	}
+	if s.Paused {
+		holds = append(holds, "paused")
+	}
+	if s.CooldownUntil > time.Now().UnixMilli() {
+		holds = append(holds, "cooldown ends "+relative(s.CooldownUntil))
+	}
+	if holds == nil {
+		holds = append(holds, "active")
+	}
+	if s.Withheld > 0 {
+		holds = append(holds, count(s.Withheld, "claim")+" withheld")
+	}
+	return strings.Join(holds, ", ")
+}
