@@ -9,9 +9,9 @@ import (
 // history selects stored sessions for one consumer.
 type history struct {
 	consumerArg
-	Filter   sessionFlags `embed:""`
-	Sessions []string     `name:"session" sep:"none" placeholder:"ID" help:"Only this session. Repeatable."`
-	DryRun   bool         `short:"n" help:"Only give the count and size."`
+	sessionFlags
+	Sessions []string `name:"session" sep:"none" placeholder:"ID" help:"Only this session. Repeatable."`
+	DryRun   bool     `short:"n" help:"Only give the count and size."`
 }
 
 type (
@@ -41,7 +41,7 @@ func (cmd *consumerReplay) Run(ctx context.Context, op *operator) error {
 
 func (h *history) give(ctx context.Context, op *operator, replay bool) error {
 	b, err := op.gateway.Backfill(ctx, api.BackfillRequest{
-		ConsumerID: h.ID, SessionIDs: h.Sessions, SessionFilter: h.Filter.filter(), Replay: replay, DryRun: h.DryRun,
+		ConsumerID: h.ID, SessionIDs: h.Sessions, SessionFilter: h.filter(), Replay: replay, DryRun: h.DryRun,
 	})
 	if err != nil {
 		return op.orList(err, "consumer list")

@@ -99,7 +99,7 @@ func (arg consumerArg) change(ctx context.Context, op *operator, patch api.Consu
 		return op.orList(err, "consumer list")
 	}
 	return op.answer(s, func() {
-		op.say("%s is %s, with %d pending and %d leased.", s.ConsumerID, consumerState(s), s.Pending, s.Leased)
+		op.say("%s: %s; %d pending, %d leased.", s.ConsumerID, consumerState(s), s.Pending, s.Leased)
 		if patch.Paused == nil {
 			op.facts(limitFacts(s.Limits)...)
 		}

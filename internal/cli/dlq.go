@@ -17,14 +17,14 @@ type dlqCmd struct {
 
 // deadFlags select dead claims.
 type deadFlags struct {
-	Error    string       `placeholder:"TEXT" help:"Only claims whose last error holds this text, or is this group's."`
-	Session  string       `placeholder:"ID" help:"Only claims on this session."`
-	Work     string       `placeholder:"ID" help:"Only the claim with this work id."`
-	Sessions sessionFlags `embed:""`
+	Error   string `placeholder:"TEXT" help:"Only claims whose last error holds this text, or is this group's."`
+	Session string `placeholder:"ID" help:"Only claims on this session."`
+	Work    string `placeholder:"ID" help:"Only the claim with this work id."`
+	sessionFlags
 }
 
 func (f deadFlags) of(consumerID string) api.DeadFilter {
-	return api.DeadFilter{ConsumerID: consumerID, SessionID: f.Session, WorkID: f.Work, Error: f.Error, SessionFilter: f.Sessions.filter()}
+	return api.DeadFilter{ConsumerID: consumerID, SessionID: f.Session, WorkID: f.Work, Error: f.Error, SessionFilter: f.filter()}
 }
 
 type anyConsumerArg struct {

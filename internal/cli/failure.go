@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
+	"strings"
 	"syscall"
 
 	"github.com/postlude-dev/postlude/api"
@@ -36,6 +36,7 @@ func (c *console) orList(err error, verb string) error {
 
 // conclude prints a command's error and returns the exit code.
 func (c *console) conclude(ctx context.Context, err error) int {
+	code := exitFailed
 	switch {
 	case err == nil:
 		return 0
@@ -43,15 +44,20 @@ func (c *console) conclude(ctx context.Context, err error) int {
 		return exitFailed
 	case errors.Is(err, syscall.EPIPE) && api.CodeOf(err) == "":
 		return exitBrokenPipe // the reader, such as head, has had enough
-	case ctx.Err() != nil && (errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))):
+	case interrupted(ctx, err):
 		c.remark("gateway: interrupted")
-		return exitInterrupted
+		code = exitInterrupted
+	default:
+		c.remark("gateway: %s", strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
-	fmt.Fprintln(inert{c.Stderr}, "gateway:", err)
 	if advice := c.adviceFor(err); advice != "" {
 		c.remark("%s", advice)
 	}
-	return exitFailed
+	return code
+}
+
+func interrupted(ctx context.Context, err error) bool {
+	return ctx.Err() != nil && errors.Is(err, ctx.Err())
 }
 
 func (c *console) adviceFor(err error) string {

@@ -118,9 +118,7 @@ func (g *localGateway) outlastGuests(ctx context.Context) {
 // whileUp returns a context that also ends, with errGatewayStopped, when the gateway does.
 func (g *localGateway) whileUp(parent context.Context) (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(parent)
-	watched := make(chan struct{})
-	go func() {
-		defer close(watched)
+	return ctx, background(ctx, func(ctx context.Context) {
 		defer cancel(errGatewayStopped)
 		if g.node == nil {
 			for pause(ctx, pollEvery) == nil && isServed(g.dataDir) {
@@ -131,11 +129,7 @@ func (g *localGateway) whileUp(parent context.Context) (ctx context.Context, sto
 		case <-ctx.Done():
 		case <-g.node.Done():
 		}
-	}()
-	return ctx, func() {
-		cancel(nil)
-		<-watched
-	}
+	})
 }
 
 func (g *localGateway) install(ctx context.Context, manifest *config.Manifest, force bool) (api.Installed, error) {
@@ -144,12 +138,4 @@ func (g *localGateway) install(ctx context.Context, manifest *config.Manifest, f
 		return installed, fmt.Errorf("install %s: %w", manifest.Dir, err)
 	}
 	return installed, nil
-}
-
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(length):
-	}
-	return ctx.Err()
 }

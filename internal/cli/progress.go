@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 const (
 	redrawEvery       = 100 * time.Millisecond
 	progressLineEvery = 5 * time.Second
+	backlogLineEvery  = 30 * time.Second
 )
 
 // progress shows an import on stderr: as a bar on a terminal, else as a line now and then.
@@ -34,4 +36,18 @@ func (c *console) progress() (show func(source.Progress), finish func()) {
 		bar.Describe(fmt.Sprintf("Importing %d/%d", p.FilesDone, p.FilesTotal))
 		_ = bar.Set64(p.BytesDone)
 	}, func() { _ = bar.Finish() }
+}
+
+// showBacklog says now and then what a plugin has left, since a run may wait long on a limit or a cooldown.
+func (op *operator) showBacklog(ctx context.Context, plugin string) (stop func()) {
+	return background(ctx, func(ctx context.Context) {
+		for pause(ctx, backlogLineEvery) == nil {
+			consumers, _ := op.consumersOf(ctx, plugin) // the workers report a gateway in trouble
+			for _, c := range consumers {
+				if !c.Settled() {
+					op.remark("Working: %s has %d pending and %d leased (%s)", c.ConsumerID, c.Pending, c.Leased, consumerState(c))
+				}
+			}
+		}
+	})
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -55,8 +54,8 @@ func (cmd *runCmd) Run(ctx context.Context, c *console, g *globals) (err error) 
 	}()
 	ctx, stop := gateway.whileUp(ctx)
 	defer stop()
-	if err = cmd.work(ctx, gateway, manifest, log); err != nil && errors.Is(context.Cause(ctx), errGatewayStopped) {
-		return advised{errGatewayStopped, "Nothing is lost. Run the same command again to go on."}
+	if err = cmd.work(ctx, gateway, manifest, log); err != nil && ctx.Err() != nil {
+		return advised{context.Cause(ctx), "Nothing is lost. Run the same command again to go on."}
 	}
 	return err
 }
@@ -96,10 +95,13 @@ func (cmd *runCmd) work(ctx context.Context, g *localGateway, manifest *config.M
 			return err
 		}
 	}
-	if err := g.work(ctx, shift{manifest: manifest, tokenName: runTokenName, untilIdle: true, log: log}); err != nil {
+	quiet := g.showBacklog(ctx, installed.ID)
+	err = g.work(ctx, shift{manifest: manifest, tokenName: runTokenName, untilIdle: true, log: log})
+	quiet()
+	if err != nil {
 		return err
 	}
-	if err := cmp.Or(ctx.Err(), summary.complete(ctx, g.operator)); err != nil {
+	if err := summary.complete(ctx, g.operator); err != nil {
 		return err
 	}
 	return summary.print(g.aside())

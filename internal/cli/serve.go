@@ -5,13 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/config"
 )
 
-// serveTokenName marks the tokens of the workers that serve runs.
-const serveTokenName = "workers of gateway serve"
+const (
+	// serveTokenName marks the tokens of the workers that serve runs.
+	serveTokenName = "workers of gateway serve"
+
+	firstRestart, lastRestart = time.Second, 5 * time.Minute
+)
 
 // serveCmd holds the daemon's flags. Each has a plain variable, such as POSTLUDE_LISTEN.
 type serveCmd struct {
@@ -28,7 +33,14 @@ func (serveCmd) Help() string {
 		examples("gateway serve", "gateway serve --data /var/lib/postlude --plugin ./digest --log-json")
 }
 
-func (cmd *serveCmd) Run(ctx context.Context, c *console, g *globals) (err error) {
+func (cmd *serveCmd) Run(ctx context.Context, c *console, g *globals) error {
+	if err := cmd.serve(ctx, c, g); !interrupted(ctx, err) {
+		return err
+	}
+	return nil // it was asked to stop while starting
+}
+
+func (cmd *serveCmd) serve(ctx context.Context, c *console, g *globals) (err error) {
 	manifests, err := cmd.loadPlugins()
 	if err != nil {
 		return err
@@ -88,7 +100,8 @@ func (cmd *serveCmd) loadPlugins() (manifests []*config.Manifest, err error) {
 
 // keepWorking runs a plugin's workers until ctx ends. Their failure never stops the gateway.
 func keepWorking(ctx context.Context, gateway *localGateway, s shift) {
-	for {
+	// The pause grows because a failure may come after costly work, which a restart repeats.
+	for rest := firstRestart; ; rest = min(2*rest, lastRestart) {
 		err := gateway.work(ctx, s)
 		switch code := api.CodeOf(err); {
 		case ctx.Err() != nil:
@@ -97,8 +110,8 @@ func keepWorking(ctx context.Context, gateway *localGateway, s shift) {
 			s.log.Warn("the workers have stopped until the next start: their token was revoked, or the plugin removed")
 			return
 		}
-		s.log.Error("the workers have failed, and will start again", "in", restartPause, "error", err)
-		if pause(ctx, restartPause) != nil {
+		s.log.Error("the workers have failed, and will start again", "in", rest, "error", err)
+		if pause(ctx, rest) != nil {
 			return
 		}
 	}

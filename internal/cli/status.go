@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -58,6 +59,9 @@ func consumerState(s api.ConsumerStatus) string {
 	}
 	if holds == nil {
 		holds = append(holds, "active")
+	}
+	if l := s.Limits; l.MaxPerPeriod > 0 {
+		holds = append(holds, fmt.Sprintf("at most %d in %s", l.MaxPerPeriod, span(l.PeriodMs)))
 	}
 	if s.Withheld > 0 {
 		holds = append(holds, count(s.Withheld, "claim")+" withheld")

@@ -33,21 +33,20 @@ type summary struct {
 
 func beginSummary(ctx context.Context, op *operator, plugin api.Installed) (*summary, error) {
 	s := &summary{plugin: plugin, began: time.Now().UnixMilli()}
-	err := s.readConsumers(ctx, op)
-	for _, consumer := range s.Consumers {
+	before, err := op.consumersOf(ctx, plugin.ID)
+	for _, consumer := range before {
 		s.Processed -= consumer.Processed
 	}
 	return s, err
 }
 
-func (s *summary) readConsumers(ctx context.Context, op *operator) error {
+func (op *operator) consumersOf(ctx context.Context, plugin string) ([]api.ConsumerStatus, error) {
 	status, err := op.gateway.Status(ctx)
-	s.Consumers = slices.DeleteFunc(status.Consumers, func(c api.ConsumerStatus) bool { return c.Plugin != s.plugin.ID })
-	return err
+	return slices.DeleteFunc(status.Consumers, func(c api.ConsumerStatus) bool { return c.Plugin != plugin }), err
 }
 
-func (s *summary) complete(ctx context.Context, op *operator) error {
-	if err := s.readConsumers(ctx, op); err != nil {
+func (s *summary) complete(ctx context.Context, op *operator) (err error) {
+	if s.Consumers, err = op.consumersOf(ctx, s.plugin.ID); err != nil {
 		return err
 	}
 	for _, consumer := range s.Consumers {
@@ -122,14 +121,22 @@ func (s *summary) showClaims(c *console) {
 	if len(s.Dead) > 0 || s.DeadEarlier > 0 {
 		c.say("To try dead claims again, run with --redrive.")
 	}
+	var pending int64
 	for _, consumer := range s.Consumers {
-		if consumer.Pending > 0 {
+		if pending += consumer.Pending; consumer.Pending > 0 {
 			c.say("Left pending: %s of %s (%s)", count(consumer.Pending, "claim"), consumer.ConsumerID, consumerState(consumer))
 		}
 	}
-	if s.Processed == 0 && len(s.Dead) == 0 && s.DeadEarlier == 0 && s.Import.Duplicate > 0 && len(s.Filtered) == 0 {
+	if s.Processed+s.DeadEarlier+pending == 0 && len(s.Dead) == 0 && len(s.Import.SessionIDs) > s.filteredOut() {
 		c.say("Nothing was new to %s. To give it the same sessions again, run with --replay.", s.plugin.ID)
 	}
+}
+
+func (s *summary) filteredOut() (total int) {
+	for _, sessions := range s.Filtered {
+		total += sessions
+	}
+	return total
 }
 
 func (s *summary) showFiltered(c *console) {
@@ -139,11 +146,7 @@ func (s *summary) showFiltered(c *console) {
 	reasons := slices.SortedFunc(maps.Keys(s.Filtered), func(a, b string) int {
 		return cmp.Or(cmp.Compare(s.Filtered[b], s.Filtered[a]), cmp.Compare(a, b))
 	})
-	total := 0
-	for _, sessions := range s.Filtered {
-		total += sessions
-	}
-	c.say("Filtered out by the manifest: %s", count(total, "session"))
+	c.say("Filtered out by the manifest: %s", count(s.filteredOut(), "session"))
 	for _, reason := range reasons[:min(len(reasons), summaryRows)] {
 		c.say("  %d: %s", s.Filtered[reason], reason)
 	}

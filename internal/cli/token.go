@@ -64,7 +64,10 @@ type tokenRevoke struct {
 	ID string `arg:"" help:"The token's id, as listed."`
 }
 
-func (tokenRevoke) Help() string { return examples("gateway token revoke ID") }
+func (tokenRevoke) Help() string {
+	return "If you revoke the admin token of the gateway itself, its next start writes a new admin.token.\n\n" +
+		examples("gateway token revoke ID")
+}
 
 func (cmd *tokenRevoke) Run(ctx context.Context, op *operator) error {
 	token, err := op.gateway.RevokeToken(ctx, cmd.ID)

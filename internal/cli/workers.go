@@ -16,10 +16,7 @@ import (
 	"github.com/postlude-dev/postlude/sdk/command"
 )
 
-const (
-	restartPause = 5 * time.Second
-	revokeLimit  = 2 * time.Second
-)
+const revokeLimit = 2 * time.Second
 
 // loadPlugin reads a manifest, and checks that its command, if it has one, can be found.
 func loadPlugin(dir string) (*config.Manifest, error) {
