@@ -4,10 +4,12 @@ package integration
 
 import (
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 )
@@ -70,6 +72,17 @@ func buildAndRun(m *testing.M) error {
 	m.Run()
 	return nil
 }
+
+// noteSources lists the repository's folders. Go caches a test's result by the
+// files that it has looked at, and knows nothing of the programs built above.
+var noteSources = sync.OnceValue(func() error {
+	return filepath.WalkDir("..", func(path string, entry fs.DirEntry, _ error) error {
+		if path != ".." && entry.IsDir() && (entry.Name()[0] == '.' || entry.Name() == "node_modules") {
+			return fs.SkipDir
+		}
+		return nil
+	})
+})
 
 // eventually polls until done reports true.
 func eventually(t testing.TB, what string, done func() bool) {

@@ -24,6 +24,7 @@ type process struct {
 // start runs argv from the repository's root, with env added to the environment.
 func start(t testing.TB, env []string, argv ...string) *process {
 	t.Helper()
+	check(t, noteSources())
 	p := &process{t: t, cmd: exec.Command(argv[0], argv[1:]...), ended: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env = "..", append(os.Environ(), env...)
 	p.cmd.Stdout, p.cmd.Stderr = &p.stdout, &p.stderr
