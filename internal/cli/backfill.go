@@ -21,14 +21,14 @@ type (
 
 func (consumerBackfill) Help() string {
 	return "With no filter it takes all that the manifest allows. Sessions that end meanwhile go first.\n\n" + examples(
-		"gateway consumer backfill digest:summary --since 30d --dry-run",
-		"gateway consumer backfill digest:summary --since 2026-01-01 --until 2026-02-01")
+		"gateway consumer backfill notes:summary --since 30d --dry-run",
+		"gateway consumer backfill notes:summary --since 2026-01-01 --until 2026-02-01")
 }
 
 func (consumerReplay) Help() string {
 	return "The claims have new work ids, so the plugin's effects happen again.\n\n" + examples(
-		"gateway consumer replay digest:summary --session ID",
-		"gateway consumer replay digest:summary --dry-run")
+		"gateway consumer replay notes:summary --session ID",
+		"gateway consumer replay notes:summary --dry-run")
 }
 
 func (cmd *consumerBackfill) Run(ctx context.Context, op *operator) error {

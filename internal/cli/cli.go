@@ -60,8 +60,8 @@ type commands struct {
 
 func (commands) Help() string {
 	return examples(
-		"gateway run --plugin ./digest ~/.claude/projects",
-		"gateway serve --plugin ./digest",
+		"gateway run --plugin ./notes ~/.claude/projects",
+		"gateway serve --plugin ./notes",
 		"gateway status")
 }
 

@@ -21,7 +21,7 @@ type configCmd struct {
 }
 
 type keyArg struct {
-	Key string `arg:"" help:"Such as claims.leaseMs or plugins.digest.config.model."`
+	Key string `arg:"" help:"Such as claims.leaseMs or plugins.notes.config.model."`
 }
 
 type configShow struct{}
@@ -73,7 +73,7 @@ type configSet struct {
 }
 
 func (configSet) Help() string {
-	return examples("gateway config set retention.pruneAfterMs 7d", "gateway config set plugins.digest.config.model small")
+	return examples("gateway config set retention.pruneAfterMs 7d", "gateway config set plugins.notes.config.model small")
 }
 
 func (cmd *configSet) Run(ctx context.Context, op *operator) error {

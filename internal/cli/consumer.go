@@ -40,7 +40,7 @@ func (consumerList) Run(ctx context.Context, op *operator) error {
 
 type consumerShow struct{ consumerArg }
 
-func (consumerShow) Help() string { return examples("gateway consumer show digest:summary") }
+func (consumerShow) Help() string { return examples("gateway consumer show notes:summary") }
 
 func (cmd *consumerShow) Run(ctx context.Context, op *operator) error {
 	s, err := op.gateway.Consumer(ctx, cmd.ID)
@@ -82,8 +82,8 @@ type (
 	consumerResume struct{ consumerArg }
 )
 
-func (consumerPause) Help() string  { return examples("gateway consumer pause digest:summary") }
-func (consumerResume) Help() string { return examples("gateway consumer resume digest:summary") }
+func (consumerPause) Help() string  { return examples("gateway consumer pause notes:summary") }
+func (consumerResume) Help() string { return examples("gateway consumer resume notes:summary") }
 
 func (cmd *consumerPause) Run(ctx context.Context, op *operator) error {
 	return cmd.change(ctx, op, api.ConsumerPatch{Paused: new(true)})
@@ -117,8 +117,8 @@ type consumerSet struct {
 
 func (consumerSet) Help() string {
 	return "A limit set here overrides the manifest's. 0 takes the override away.\n\n" + examples(
-		"gateway consumer set digest:summary --max-per-period 500 --period 1d",
-		"gateway consumer set digest:summary --max-concurrent 0")
+		"gateway consumer set notes:summary --max-per-period 500 --period 1d",
+		"gateway consumer set notes:summary --max-concurrent 0")
 }
 
 func (cmd *consumerSet) patch() api.ConsumerPatch {

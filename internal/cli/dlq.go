@@ -45,7 +45,7 @@ type dlqList struct {
 }
 
 func (dlqList) Help() string {
-	return examples("gateway dlq list", "gateway dlq list digest:summary --error timeout --since 1d")
+	return examples("gateway dlq list", "gateway dlq list notes:summary --error timeout --since 1d")
 }
 
 func (cmd *dlqList) Run(ctx context.Context, op *operator) error {
@@ -111,7 +111,7 @@ type dlqRedrive struct {
 }
 
 func (dlqRedrive) Help() string {
-	return examples("gateway dlq redrive digest:summary", "gateway dlq redrive digest:summary --error 'rate limit'")
+	return examples("gateway dlq redrive notes:summary", "gateway dlq redrive notes:summary --error 'rate limit'")
 }
 
 func (cmd *dlqRedrive) Run(ctx context.Context, op *operator) error {
@@ -129,7 +129,7 @@ type dlqDiscard struct {
 }
 
 func (dlqDiscard) Help() string {
-	return examples("gateway dlq discard digest:summary --error 'too long' --force")
+	return examples("gateway dlq discard notes:summary --error 'too long' --force")
 }
 
 func (cmd *dlqDiscard) Run(ctx context.Context, op *operator) error {

@@ -33,7 +33,7 @@ type pluginInstall struct {
 
 func (pluginInstall) Help() string {
 	return "This starts no worker. A new consumer gets the sessions that end from now on.\n\n" +
-		examples("gateway plugin install ./digest", "gateway plugin install ./untrusted --no-state")
+		examples("gateway plugin install ./notes", "gateway plugin install ./untrusted --no-state")
 }
 
 func (cmd *pluginInstall) Run(ctx context.Context, op *operator) error {
@@ -95,7 +95,7 @@ func totalBytes(s api.StorageUse) int64 { return s.KeyedBytes + s.BlobBytes + s.
 type pluginShow struct{ pluginArg }
 
 func (pluginShow) Help() string {
-	return examples("gateway plugin show digest", "gateway plugin show digest --json | jq .manifest")
+	return examples("gateway plugin show notes", "gateway plugin show notes --json | jq .manifest")
 }
 
 func (cmd *pluginShow) Run(ctx context.Context, op *operator) error {
@@ -128,10 +128,10 @@ type (
 	pluginDenyState  struct{ pluginArg }
 )
 
-func (pluginEnable) Help() string     { return examples("gateway plugin enable digest") }
-func (pluginDisable) Help() string    { return examples("gateway plugin disable digest") }
-func (pluginAllowState) Help() string { return examples("gateway plugin allow-state digest") }
-func (pluginDenyState) Help() string  { return examples("gateway plugin deny-state digest") }
+func (pluginEnable) Help() string     { return examples("gateway plugin enable notes") }
+func (pluginDisable) Help() string    { return examples("gateway plugin disable notes") }
+func (pluginAllowState) Help() string { return examples("gateway plugin allow-state notes") }
+func (pluginDenyState) Help() string  { return examples("gateway plugin deny-state notes") }
 
 func (cmd *pluginEnable) Run(ctx context.Context, op *operator) error {
 	return cmd.change(ctx, op, api.PluginPatch{Enabled: new(true)}, "is enabled")
@@ -165,7 +165,7 @@ type pluginRemove struct {
 
 func (pluginRemove) Help() string {
 	return "If it has open claims or state, this says what would go and needs --force.\n\n" +
-		examples("gateway plugin remove digest")
+		examples("gateway plugin remove notes")
 }
 
 func (cmd *pluginRemove) Run(ctx context.Context, op *operator) error {

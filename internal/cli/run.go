@@ -33,8 +33,8 @@ func (runCmd) Help() string {
 	return "It starts a gateway, or uses the one running on --data, and works until the plugin's claims are settled. " +
 		"A second run does only what is new to the plugin. The plugin's output goes to stdout, and a summary to stderr. " +
 		"It exits 1 if a claim died or a file was refused.\n\n" + examples(
-		"gateway run --plugin ./digest ~/.claude/projects",
-		"gateway run --plugin ./digest --redrive --concurrency 8 sessions/ > digests.txt")
+		"gateway run --plugin ./notes ~/.claude/projects",
+		"gateway run --plugin ./notes --redrive --concurrency 8 sessions/ > notes.txt")
 }
 
 func (cmd *runCmd) Run(ctx context.Context, c *console, g *globals) (err error) {

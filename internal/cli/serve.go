@@ -30,7 +30,7 @@ type serveCmd struct {
 func (serveCmd) Help() string {
 	return "The first start writes admin.token into the data folder, unless " + adminTokenVariable + " gives one. " +
 		"SIGTERM or Ctrl-C stops the workers and then drains. A second signal exits at once.\n\n" +
-		examples("gateway serve", "gateway serve --data /var/lib/postlude --plugin ./digest --log-json")
+		examples("gateway serve", "gateway serve --data /var/lib/postlude --plugin ./notes --log-json")
 }
 
 func (cmd *serveCmd) Run(ctx context.Context, c *console, g *globals) error {

@@ -23,7 +23,7 @@ type tokenCreate struct {
 func (tokenCreate) Help() string {
 	return "Only the token goes to stdout.\n\n" + examples(
 		"gateway token create --role host --name laptop",
-		"POSTLUDE_TOKEN=$(gateway token create --plugin digest) consumer-agent run -- ./work")
+		"POSTLUDE_TOKEN=$(gateway token create --plugin notes) consumer-agent run -- ./work")
 }
 
 func (cmd *tokenCreate) Validate() error {
