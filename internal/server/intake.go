@@ -26,6 +26,8 @@ type entrySink struct {
 	intake  *dispatch.Intake
 	meter   meter
 	failure error // of ours, as opposed to the JSON's
+
+	storeOnly bool
 }
 
 // UnmarshalJSONFrom implements json.UnmarshalerFrom.
@@ -88,6 +90,7 @@ func (s *Server) receive(c *call, unmarshal func(*sessionBody) error) (*entrySin
 	case sink.intake == nil:
 		return sink, api.Invalidf("entries is required")
 	}
+	sink.storeOnly = body.StoreOnly
 	return sink, sink.intake.Finish(body.SessionHeader)
 }
 
@@ -116,7 +119,7 @@ func (s *Server) endSession(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.answer(ask(c, s.dispatch.Update, sink.intake.End))
+	return c.answer(ask(c, s.dispatch.Update, s.announced(sink)))
 }
 
 func (s *Server) prepareSession(c *call, session jsontext.Value) (step[api.SessionEnded], func(), error) {
@@ -124,5 +127,5 @@ func (s *Server) prepareSession(c *call, session jsontext.Value) (step[api.Sessi
 	if err != nil {
 		return nil, sink.close, err
 	}
-	return sink.intake.End, sink.close, nil
+	return s.announced(sink), sink.close, nil
 }

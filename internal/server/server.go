@@ -14,15 +14,20 @@ import (
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/internal/dispatch"
+	"github.com/postlude-dev/postlude/internal/relay"
 )
 
 // Server serves the API for one term of the writer.
 type Server struct {
+	// Nodes, if set, lists the deployment's gateways for the status.
+	Nodes func(context.Context) []api.Node
+
 	dispatch  *dispatch.Dispatcher
 	log       hclog.Logger
 	mux       *http.ServeMux
 	endpoints []endpoint
 	callers   callers
+	events    relay.Hub
 }
 
 // New builds the API on a dispatcher.
@@ -35,7 +40,10 @@ func New(d *dispatch.Dispatcher, log hclog.Logger) *Server {
 	s.operatorRoutes()
 	s.deadLetterRoutes()
 	s.backfillRoutes()
+	s.backupRoutes()
 	s.stateRoutes()
+	s.sectionRoutes()
+	s.relayRoutes()
 
 	document := sync.OnceValues(s.openAPI)
 	s.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {

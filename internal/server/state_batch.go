@@ -62,7 +62,7 @@ func (s *stateServer) batch(c *call) (answer api.BatchResults[api.StateAnswer], 
 }
 
 // viewEach is UpdateEach for reads, which share one view.
-func (s *stateServer) viewEach(ctx context.Context, steps []func(*ledger.Ledger) error) []error {
+func (s *Server) viewEach(ctx context.Context, steps []func(*ledger.Ledger) error) []error {
 	errs := make([]error, len(steps))
 	err := s.dispatch.View(ctx, func(l *ledger.Ledger) error {
 		for i, step := range steps {
