@@ -15,15 +15,20 @@ const longPollMs = 30_000
 // once if it has some already. It reconnects through any outage, and ends with
 // ctx, or with an error that waiting cannot cure.
 func (c *Client) Notices(ctx context.Context, query api.NoticeQuery) iter.Seq2[api.Notice, error] {
-	connect := func() (io.ReadCloser, error) { return c.open(ctx, get("/v1/notices", query)) }
-	return func(yield func(api.Notice, error) bool) {
+	return subscribe[api.Notice](ctx, c, get("/v1/notices", query))
+}
+
+// subscribe yields the lines of an endless answer, and asks again whenever it ends.
+func subscribe[Line any](ctx context.Context, c *Client, r request) iter.Seq2[Line, error] {
+	connect := func() (io.ReadCloser, error) { return c.open(ctx, r) }
+	return func(yield func(Line, error) bool) {
 		var pause backoff
 		for live := true; live; live = pause.wait(ctx) {
-			for notice, err := range lines[api.Notice](ctx, connect) {
+			for line, err := range lines[Line](ctx, connect) {
 				if ctx.Err() != nil || transient(err) {
 					break
 				}
-				if !yield(notice, err) || err != nil {
+				if !yield(line, err) || err != nil {
 					return
 				}
 				pause = backoff{}
