@@ -10,9 +10,9 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"runtime"
+	"os"
+	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
@@ -112,11 +112,16 @@ func TestTheLargestBlobPassesThroughWhileClaimsFlow(t *testing.T) {
 		t.Errorf("%d bytes came back, or they differ, with %d claims processed", size, p.status().Processed)
 	}
 
-	g.terminate()
-	peak := g.cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
-	if runtime.GOOS == "linux" {
-		peak <<= 10
+	// A child's rusage would include this process's memory at the fork.
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", g.cmd.Process.Pid))
+	if err != nil {
+		t.Skip("the gateway's memory cannot be measured without /proc")
 	}
+	var peak int64
+	_, line, _ := strings.Cut(string(status), "VmHWM:")
+	_, err = fmt.Sscan(line, &peak)
+	check(t, err)
+	peak <<= 10
 	if t.Logf("the gateway's peak memory was %d MB", peak/1e6); peak > 300e6 {
 		t.Error("that is over 300 MB")
 	}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -96,5 +97,5 @@ func unreadable(call *Call, err error) error {
 		call.operation = "open"
 	}
 	wanted := map[reflect.Kind]string{reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "an array", reflect.Struct: "an object"}
-	return api.Invalidf("%s must be %s", cmp.Or(strings.TrimPrefix(string(wrong.JSONPointer), "/"), "the body"), cmp.Or(wanted[wrong.GoType.Kind()], "a whole number"))
+	return api.Invalidf("%s must be %s", cmp.Or(strings.Join(slices.Collect(wrong.JSONPointer.Tokens()), "."), "the body"), cmp.Or(wanted[wrong.GoType.Kind()], "a whole number"))
 }

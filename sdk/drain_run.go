@@ -116,26 +116,18 @@ func (e *Delivery[T]) supervise(watching context.Context, cancel context.CancelC
 	return settlement{}
 }
 
-// settle waits out any outage, unless the drain is stopping. The claim's token makes repeating safe.
+// settle ends a claim. Its token makes repeating safe.
 func (d *drain[T]) settle(ref api.EventRef, s settlement) error {
-	ctx := d.settling
-	if d.running.Err() != nil { // a handler that was slow to stop gets its full share
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), ackLinger)
-		defer cancel()
+	held, err := persist(d.running, d.settling, func(ctx context.Context) (bool, error) {
+		return d.queue.act(ctx, s.method, repeats, ref, s.options)
+	})
+	if err == nil && !held {
+		err = ErrLeaseLost
 	}
-	for pause := (backoff{}); ; pause.wait(ctx) {
-		held, err := d.queue.act(ctx, s.method, repeats, ref, s.options)
-		if err == nil && !held {
-			err = ErrLeaseLost
-		}
-		if err == nil {
-			return nil
-		} else if !transient(err) {
-			d.Logger.Warn("an event could not be settled", "event", ref.ID, "error", err)
-			return err
-		}
+	if err != nil {
+		d.Logger.Warn("an event could not be settled", "event", ref.ID, "error", err)
 	}
+	return err
 }
 
 // watchLane asks Supersede about the first events that wait behind one, whenever more arrive.

@@ -101,17 +101,20 @@ func refused(err error) bool {
 	return code != "" && code != api.CodeStaleClaim && code != api.CodeUnauthenticated && !transient(err)
 }
 
-// ack waits out any outage, since the work is done, unless the worker is stopping.
 func (r *run) ack(ack api.Ack) (api.Acked, error) {
-	ctx := r.acking
-	if r.claiming.Err() != nil { // a handler that was slow to stop gets its full share
+	return persist(r.claiming, r.acking, func(ctx context.Context) (api.Acked, error) { return r.client.Ack(ctx, r.job.ClaimID, ack) })
+}
+
+// persist reports work that is done. It waits out any outage until ctx ends, which is soon after running does.
+func persist[Answer any](running, ctx context.Context, report func(context.Context) (Answer, error)) (Answer, error) {
+	if running.Err() != nil { // a handler that was slow to stop gets its full share
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), ackLinger)
 		defer cancel()
 	}
 	for pause := (backoff{}); ; pause.wait(ctx) {
-		if acked, err := r.client.Ack(ctx, r.job.ClaimID, ack); err == nil || !transient(err) {
-			return acked, err
+		if answer, err := report(ctx); err == nil || !transient(err) {
+			return answer, err
 		}
 	}
 }
