@@ -84,6 +84,7 @@ func (c ConsumerStatus) Settled() bool {
 // Status answers GET /v1/status.
 type Status struct {
 	Consumers      []ConsumerStatus `json:"consumers"`
+	Nodes          []Node           `json:"nodes"`
 	Sessions       int64            `json:"sessions"`
 	StoredBytes    int64            `json:"storedBytes" doc:"Of transcripts, before compression."`
 	PinnedBytes    int64            `json:"pinnedBytes" doc:"The part of storedBytes that is pinned."`

@@ -24,6 +24,9 @@ const (
 
 // Claims is the work-queue stream that carries offers. It is not synced and
 // may lose or repeat messages: the ledger can rebuild it.
+//
+// For the same reason it has one replica, on the writer's own node. Each new
+// writer starts it afresh, so a second copy would never be read.
 type Claims struct {
 	broker *Broker
 	conn   *nats.Conn
@@ -32,19 +35,43 @@ type Claims struct {
 
 // ResetClaims gives an empty claim stream with no consumers.
 func (b *Broker) ResetClaims(ctx context.Context) (*Claims, error) {
-	config := b.streamConfig(claimStream, b.subject(claimStream, "*", "*"))
-	config.Retention = jetstream.WorkQueuePolicy
-	config.MaxConsumers = maxConsumers
-	if b.replicas == 1 {
-		config.PersistMode = jetstream.AsyncPersistMode
+	c := &Claims{broker: b, conn: b.claims.Conn(), config: jetstream.StreamConfig{
+		Name: b.streamName(claimStream), Subjects: []string{b.subject(claimStream, "*", "*")},
+		Retention: jetstream.WorkQueuePolicy, MaxConsumers: maxConsumers,
+		Storage: jetstream.FileStorage, PersistMode: jetstream.AsyncPersistMode,
+	}}
+	if cluster := b.opts.Cluster; cluster != nil {
+		c.config.Placement = &jetstream.Placement{Tags: []string{nodeTag(cluster.Name)}}
 	}
-	if err := b.deleteStream(ctx, claimStream); err != nil {
-		return nil, fmt.Errorf("empty the claim stream: %w", err)
+	for {
+		if err := c.reset(ctx); err == nil || b.size == 1 || ctx.Err() != nil {
+			return c, err
+		}
+		time.Sleep(electionPoll / 20)
 	}
-	if _, err := b.claims.CreateStream(ctx, config); err != nil {
-		return nil, fmt.Errorf("create the claim stream: %w", err)
+}
+
+func (c *Claims) reset(ctx context.Context) error {
+	js := c.broker.claims
+	deleteWait, createWait := requestTimeout, requestTimeout
+	if c.broker.size > 1 {
+		deleteWait, createWait = electionPoll/2, electionPoll
 	}
-	return &Claims{broker: b, conn: b.claims.Conn(), config: config}, nil
+	// A node that has died does not answer for its stream, though the deletion takes effect.
+	deleting, cancel := context.WithTimeout(ctx, deleteWait)
+	defer cancel()
+	deleteErr := js.DeleteStream(deleting, c.config.Name)
+
+	creating, cancel := context.WithTimeout(ctx, createWait)
+	defer cancel()
+	stream, err := js.CreateStream(creating, c.config)
+	if err == nil && stream.CachedInfo().State.Consumers > 0 {
+		err = errors.Join(errors.New("the old one is still there"), deleteErr)
+	}
+	if err != nil {
+		return fmt.Errorf("create the claim stream: %w", err)
+	}
+	return nil
 }
 
 // Terms are a pull consumer's lease and attempt limit.
@@ -144,11 +171,11 @@ func (q *Queue) Configure(ctx context.Context, terms Terms) error {
 	return err
 }
 
-// Clear deletes the pull consumer and its messages, and brings the stream back if it is gone.
+// Clear deletes the pull consumer and its messages, and replaces the stream if it is gone or its server is.
 func (q *Queue) Clear(ctx context.Context) error {
-	stream, err := q.claims.broker.claims.CreateStream(ctx, q.claims.config)
+	stream, err := q.claims.broker.claims.Stream(ctx, q.claims.config.Name)
 	if err != nil {
-		return err
+		return q.claims.reset(ctx)
 	}
 	if err := stream.DeleteConsumer(ctx, q.durable); err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
 		return err

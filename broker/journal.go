@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -14,12 +15,8 @@ import (
 // the disk only when all of its messages have.
 const BlockBytes = 8 << 20
 
-var (
-	// ErrNoRecord means that the server that answered has no record at a sequence.
-	ErrNoRecord = errors.New("no such journal record")
-	// ErrSilent means that no record came in time.
-	ErrSilent = errors.New("the journal is silent")
-)
+// ErrNoRecord means that the replica that answered has no record at a sequence.
+var ErrNoRecord = errors.New("no such journal record")
 
 // Journal is the fsynced stream of records that every gateway applies.
 type Journal struct {
@@ -30,12 +27,11 @@ type Journal struct {
 }
 
 func (b *Broker) openJournal(ctx context.Context) (*Journal, error) {
-	config := b.streamConfig("journal", b.subject("journal"))
-	stream, err := b.journal.CreateOrUpdateStream(ctx, config)
+	stream, err := b.durableStream(ctx, b.journal, "journal", b.subject("journal"))
 	if err != nil {
-		return nil, fmt.Errorf("open the journal: %w", err)
+		return nil, err
 	}
-	return &Journal{js: b.journal, stream: stream, name: config.Name, subject: config.Subjects[0]}, nil
+	return &Journal{js: b.journal, stream: stream, name: b.streamName("journal"), subject: b.subject("journal")}, nil
 }
 
 // MaxRecordBytes is the most that Append takes.
@@ -66,13 +62,11 @@ func (j *Journal) Record(ctx context.Context, sequence uint64) ([]byte, error) {
 
 // Bounds returns the first and last sequence held. An unused journal gives 0, 0.
 func (j *Journal) Bounds(ctx context.Context) (first, last uint64, err error) {
-	// A handle of its own, since Info writes to the handle that it is called on.
-	stream, err := j.js.Stream(ctx, j.name)
+	info, err := j.info(ctx)
 	if err != nil {
 		return 0, 0, err
 	}
-	state := stream.CachedInfo().State
-	return state.FirstSeq, state.LastSeq, nil
+	return info.State.FirstSeq, info.State.LastSeq, nil
 }
 
 // Trim drops the records before a sequence.
@@ -83,46 +77,64 @@ func (j *Journal) Trim(ctx context.Context, keepFrom uint64) error {
 	return j.stream.Purge(ctx, jetstream.WithPurgeSequence(keepFrom))
 }
 
-// Tail reads a journal in order. It may skip; the caller checks sequences.
-type Tail struct {
-	messages jetstream.MessagesContext
-}
-
-// Tail starts reading at a sequence.
-func (j *Journal) Tail(ctx context.Context, from uint64) (*Tail, error) {
-	consumer, err := j.stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
-		OptStartSeq:       from,
-		InactiveThreshold: 30 * time.Second,
-		MaxResetAttempts:  1,
-	})
+// Read passes on some of the records from a sequence on, if the nearest
+// replica has any. It may skip; the caller checks the sequences.
+//
+// It asks the stream directly. A consumer would live on one node, and be slow
+// to replace at the very moment when that node is lost.
+func (j *Journal) Read(ctx context.Context, from uint64, each func(sequence uint64, record []byte) error) error {
+	conn := j.js.Conn()
+	inbox, err := conn.SubscribeSync(conn.NewInbox())
 	if err != nil {
-		return nil, err
+		return err
 	}
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(3 * j.MaxRecordBytes()))
-	if err != nil {
-		return nil, err
+	defer func() { _ = inbox.Unsubscribe() }() // it fails only once the connection has closed
+	request := fmt.Appendf(nil, `{"seq":%d,"next_by_subj":%q,"batch":2000,"max_bytes":%d}`, from, j.subject, BlockBytes)
+	if err := conn.PublishRequest("$JS.API.DIRECT.GET."+j.name, inbox.Subject, request); err != nil {
+		return err
 	}
-	return &Tail{messages: messages}, nil
-}
-
-// Next returns the next record, or ErrSilent after waiting that long.
-func (t *Tail) Next(ctx context.Context, wait time.Duration) (sequence uint64, record []byte, err error) {
-	waiting, cancel := context.WithTimeout(ctx, wait)
-	defer cancel()
-	message, err := t.messages.Next(jetstream.NextContext(waiting))
-	if err != nil {
-		if ctx.Err() == nil && waiting.Err() != nil {
-			err = ErrSilent
+	for ctx.Err() == nil {
+		message, err := inbox.NextMsg(time.Second)
+		if err != nil || message.Header.Get("Status") != "" { // the end of the batch, or none found
+			return err
 		}
-		return 0, nil, err
+		sequence, err := strconv.ParseUint(message.Header.Get(jetstream.SequenceHeader), 10, 64)
+		if err != nil {
+			return err
+		}
+		if err := each(sequence, message.Data); err != nil {
+			return err
+		}
 	}
-	meta, err := message.Metadata()
-	if err != nil {
-		return 0, nil, err
-	}
-	return meta.Sequence.Stream, message.Data(), nil
+	return ctx.Err()
 }
 
-// Close stops reading.
-func (t *Tail) Close() { t.messages.Stop() }
+// Replica is one server's copy of the journal.
+type Replica struct {
+	Server           string
+	Leader, UpToDate bool
+}
+
+// Replicas lists the copies, as JetStream's leader sees them. There are none without a cluster.
+func (j *Journal) Replicas(ctx context.Context) ([]Replica, error) {
+	info, err := j.info(ctx)
+	if err != nil || info.Cluster == nil || info.Config.Replicas == 1 {
+		return nil, err
+	}
+	replicas := []Replica{{Server: info.Cluster.Leader, Leader: true, UpToDate: true}}
+	for _, peer := range info.Cluster.Replicas {
+		replicas = append(replicas, Replica{Server: peer.Name, UpToDate: !peer.Offline && peer.Active < 3*time.Second && (peer.Current || peer.Lag < 1000)})
+	}
+	return replicas, nil
+}
+
+// info uses a handle of its own, since Info writes to the handle that it is called on.
+func (j *Journal) info(ctx context.Context) (*jetstream.StreamInfo, error) {
+	ctx, cancel := context.WithTimeout(ctx, 3*electionPoll)
+	defer cancel()
+	stream, err := j.js.Stream(ctx, j.name)
+	if err != nil {
+		return nil, err
+	}
+	return stream.CachedInfo(), nil
+}

@@ -3,10 +3,10 @@ package broker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 )
@@ -21,29 +21,30 @@ var ErrNoChunk = errors.New("no such chunk")
 // found from the object's name until the upload is whole, so that a crash
 // leaks them, and whose readers buffer tens of megabytes each.
 type Shelf struct {
+	broker  *Broker
 	js      jetstream.JetStream
 	stream  jetstream.Stream
 	subject string
 }
 
-func (b *Broker) createShelf(ctx context.Context, name string) (*Shelf, error) {
-	config := b.streamConfig(name, b.subject(name, "*"))
-	config.AllowDirect = true
-	stream, err := b.bulk.CreateOrUpdateStream(ctx, config)
-	if err != nil {
-		return nil, fmt.Errorf("open stream %s: %w", config.Name, err)
-	}
-	return b.shelf(name, stream), nil
+func (b *Broker) openShelf(ctx context.Context, name string) (*Shelf, error) {
+	stream, err := b.durableStream(ctx, b.bulk, name, b.subject(name, "*"))
+	return b.shelf(name, stream), err
 }
 
 func (b *Broker) shelf(name string, stream jetstream.Stream) *Shelf {
-	return &Shelf{js: b.bulk, stream: stream, subject: b.subject(name, "")}
+	return &Shelf{broker: b, js: b.bulk, stream: stream, subject: b.subject(name, "")}
 }
 
-// Append adds a chunk to an object and returns once it is on disk.
+// Append adds a chunk to an object and returns once it is on disk. It rides
+// out an election, and so may store the chunk twice.
 func (s *Shelf) Append(ctx context.Context, object string, chunk []byte) error {
-	_, err := s.js.Publish(ctx, s.subject+object, chunk)
-	return err
+	for began := time.Now(); ; time.Sleep(electionPoll / 4) {
+		_, err := s.js.Publish(ctx, s.subject+object, chunk)
+		if err == nil || ctx.Err() != nil || s.broker.size == 1 || !s.broker.Reachable() || time.Since(began) > 3*requestTimeout {
+			return err
+		}
+	}
 }
 
 // Next returns the chunk that follows a cursor, and that chunk's cursor. The first cursor is 0.
@@ -70,7 +71,7 @@ func snapshotName(sequence uint64) string { return snapshotShelf + strconv.Forma
 // Each has a stream to itself, so that deleting it leaves no bytes in a file
 // that is shared with another.
 func (b *Broker) CreateSnapshot(ctx context.Context, sequence uint64) (*Shelf, error) {
-	return b.createShelf(ctx, snapshotName(sequence))
+	return b.openShelf(ctx, snapshotName(sequence))
 }
 
 // Snapshot opens the shelf that CreateSnapshot made.
@@ -97,11 +98,7 @@ func (b *Broker) Snapshots(ctx context.Context) ([]uint64, error) {
 
 // DeleteSnapshot removes a snapshot's shelf.
 func (b *Broker) DeleteSnapshot(ctx context.Context, sequence uint64) error {
-	return b.deleteStream(ctx, snapshotName(sequence))
-}
-
-func (b *Broker) deleteStream(ctx context.Context, name string) error {
-	if err := b.bulk.DeleteStream(ctx, b.streamName(name)); !errors.Is(err, jetstream.ErrStreamNotFound) {
+	if err := b.bulk.DeleteStream(ctx, b.streamName(snapshotName(sequence))); !errors.Is(err, jetstream.ErrStreamNotFound) {
 		return err
 	}
 	return nil

@@ -21,7 +21,7 @@ func (d *DataDir) Announce(url string) error {
 		return fs.ErrClosed
 	}
 	path := filepath.Join(d.path, urlFile)
-	staged, err := stage(path, url)
+	staged, err := stage(path, writeLine(url))
 	if err != nil {
 		return err
 	}

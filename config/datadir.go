@@ -147,13 +147,9 @@ func (d *DataDir) PebblePath() string { return filepath.Join(d.path, "pebble") }
 // BrokerPath is the embedded broker's folder.
 func (d *DataDir) BrokerPath() string { return filepath.Join(d.path, "broker") }
 
-// PluginStatePath returns a private folder for one plugin's files, creating it if need be.
-func (d *DataDir) PluginStatePath(pluginID string) (string, error) {
-	path := filepath.Join(d.path, "plugins", lanes.Token(pluginID))
-	if err := makeDir(path); err != nil {
-		return "", fmt.Errorf("create the folder of plugin %s: %w", quote(pluginID), err)
-	}
-	return path, nil
+// PluginStatePath is the folder of one plugin's files in a data directory, whatever its id holds.
+func PluginStatePath(dataDir, pluginID string) string {
+	return filepath.Join(dataDir, "plugins", lanes.Token(pluginID))
 }
 
 // ReadAdminToken returns the token in admin.token, or "" if there is none.

@@ -132,11 +132,9 @@ func TestAdminToken(t *testing.T) {
 
 func TestEachPluginHasItsOwnFolder(t *testing.T) {
 	root := t.TempDir()
-	dir := open(t, root)
 	ids := []string{"a", "A", "a/b", "a.b", "../../a", "", "插件", strings.Repeat("x", 1024)}
 	for _, id := range ids {
-		wantMode(t, must(dir.PluginStatePath(id)), 0o700)
-		must(dir.PluginStatePath(id))
+		check(os.MkdirAll(PluginStatePath(root, id), 0o700))
 	}
 	if entries := must(os.ReadDir(filepath.Join(root, "plugins"))); len(entries) != len(ids) {
 		t.Errorf("folders are %v", entries)

@@ -16,9 +16,19 @@ func readLine(path string) (string, error) {
 	return strings.TrimSpace(strings.TrimPrefix(string(data), "\ufeff")), err
 }
 
-// writeDurably replaces a private file of one line. A crash leaves the old or the new.
-func writeDurably(path, line string) error {
-	staged, err := stage(path, line)
+// writeDurably replaces a private file of one line.
+func writeDurably(path, line string) error { return ReplaceFile(path, writeLine(line)) }
+
+func writeLine(line string) func(*os.File) error {
+	return func(file *os.File) error {
+		_, err := file.WriteString(line + "\n")
+		return err
+	}
+}
+
+// ReplaceFile replaces a private file with what write writes. A crash or an error leaves the old or the new.
+func ReplaceFile(path string, write func(*os.File) error) error {
+	staged, err := stage(path, write)
 	if err != nil {
 		return err
 	}
@@ -28,18 +38,28 @@ func writeDurably(path, line string) error {
 	return syncDir(filepath.Dir(path))
 }
 
+// RemoveFile removes a file so that no crash brings it back.
+func RemoveFile(path string) error {
+	if err := os.Remove(path); err != nil {
+		return err
+	}
+	return syncDir(filepath.Dir(path))
+}
+
 // stage writes and syncs the file that is to replace path.
-func stage(path, line string) (staged string, err error) {
+func stage(path string, write func(*os.File) error) (staged string, err error) {
 	staged = path + stagedSuffix
-	if err := os.RemoveAll(staged); err != nil {
+	if err := os.Remove(staged); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err
 	}
-	file, err := os.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := os.OpenFile(staged, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return "", err
 	}
-	_, err = file.WriteString(line + "\n")
-	return staged, errors.Join(err, file.Sync(), file.Close())
+	if err := errors.Join(write(file), file.Sync(), file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(staged))
+	}
+	return staged, nil
 }
 
 // makeDir is os.MkdirAll for private folders that must outlast a power cut.

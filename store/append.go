@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	appendTimeout = 2 * time.Second
+	// A publish to a leader that has died gets no answer, so the first wait is short.
+	appendTimeout = 500 * time.Millisecond
 	retryPause    = 50 * time.Millisecond
 )
 
@@ -45,15 +46,16 @@ func (s *Store) commit(batch *pebble.Batch) error {
 // until the record at their sequence can be read and tells whose it is.
 func (s *Store) append(r record) error {
 	data, sequence := r.encode(), s.tip.Sequence+1
+	timeout := appendTimeout * time.Duration(1+len(data)>>20)
 	for began := time.Now(); ; time.Sleep(retryPause) {
-		ctx, cancel := context.WithTimeout(context.Background(), appendTimeout)
+		ctx, cancel := context.WithTimeout(context.Background(), timeout)
 		err := s.journal.Append(ctx, sequence-1, data)
 		cancel()
 		if err == nil {
 			return nil
 		}
 
-		ctx, cancel = context.WithTimeout(context.Background(), appendTimeout)
+		ctx, cancel = context.WithTimeout(context.Background(), timeout)
 		stored, readErr := s.journal.Record(ctx, sequence)
 		cancel()
 		switch {
@@ -61,7 +63,7 @@ func (s *Store) append(r record) error {
 			return nil
 		case readErr == nil:
 			return errDeposed
-		case time.Since(began) > s.appendDeadline:
+		case time.Since(began) > s.appendDeadline, !s.broker.Reachable(), s.broker.Broken():
 			return api.Errorf(api.CodeOutcomeUnknown, "the journal did not confirm the change: %v", err)
 		}
 	}

@@ -35,6 +35,9 @@ func (c Content) Inline() bool { return c.object.Name == "" }
 
 func (c Content) inlineKey() Key { return Table(tableInline).Uint(c.term).Uint(c.serial) }
 
+// objectKey lists an object that is in use, for backups to find.
+func objectKey(name string) Key { return Table(tableObjects).Text(name) }
+
 type contentState struct {
 	serial atomic.Uint64
 
@@ -46,6 +49,7 @@ type contentState struct {
 func (tx *Tx) Drop(c Content) {
 	switch {
 	case !c.Inline():
+		tx.Delete(objectKey(c.object.Name))
 		condemn(tx, c.object.Name, time.Now().Add(readGrace))
 	case c.Size > 0:
 		tx.Delete(c.inlineKey())

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,28 +13,36 @@ import (
 
 const (
 	// patience is how long a writer may be silent before another tries for the role.
-	patience = 3 * time.Second
-	// maxSkips is how often a reader must skip the same record before that counts as a hole.
-	maxSkips = 3
+	patience   = 3 * time.Second
+	followPoll = 50 * time.Millisecond
+	// doubt is how long a shared journal must look damaged before that is believed,
+	// since a lagging replica or a deposed leader can make a sound one look so.
+	doubt = 20 * time.Second
 )
 
-var errSkipped = errors.New("the journal's reader skipped")
+// ErrBrokerDown means that the store must be opened again on a new broker.
+var ErrBrokerDown = errors.New("the embedded broker has stopped storing")
 
 // Lead applies the journal until this gateway wins the writer's role. With
 // the broker to itself, that is as soon as it has caught up. It fails only
-// when the context ends, or with ErrDamaged or ErrIncompatible.
+// when the context ends, or with ErrBrokerDown or an error that is Fatal.
 func (s *Store) Lead(ctx context.Context) (*Writer, error) {
-	skips := map[uint64]int{}
+	var (
+		doubted time.Time
+		at      uint64
+	)
 	for {
 		w, err := s.contend(ctx)
-		if errors.Is(err, errSkipped) {
-			missing := s.tip.Sequence + 1
-			if skips[missing]++; skips[missing] > maxSkips {
-				err = fmt.Errorf("%w: journal record %d is missing", ErrDamaged, missing)
-			}
+		if !Fatal(err) {
+			doubted = time.Time{}
+		} else if doubted.IsZero() || at != s.tip.Sequence {
+			doubted, at = time.Now(), s.tip.Sequence
 		}
-		if err == nil || errors.Is(err, ErrDamaged) || errors.Is(err, ErrIncompatible) {
+		switch {
+		case err == nil, Fatal(err) && (s.broker.Alone() || time.Since(doubted) > doubt):
 			return w, err
+		case s.broker.Broken():
+			return nil, ErrBrokerDown
 		}
 		s.log.Debug("not yet the writer", "reason", err)
 		if !pause(ctx, retryPause) {
@@ -41,6 +50,9 @@ func (s *Store) Lead(ctx context.Context) (*Writer, error) {
 		}
 	}
 }
+
+// Fatal reports whether an error says that the data must not be served.
+func Fatal(err error) bool { return errors.Is(err, ErrDamaged) || errors.Is(err, ErrIncompatible) }
 
 func (s *Store) contend(ctx context.Context) (*Writer, error) {
 	last, err := s.rejoin(ctx)
@@ -76,7 +88,7 @@ func (s *Store) rejoin(ctx context.Context) (uint64, error) {
 	}
 	data, err := s.journal.Record(ctx, s.tip.Sequence)
 	if errors.Is(err, broker.ErrNoRecord) && s.broker.Alone() {
-		return 0, fmt.Errorf("%w: journal record %d is missing", ErrDamaged, s.tip.Sequence)
+		return 0, missingRecord(s.tip.Sequence)
 	} else if err != nil {
 		return 0, err
 	}
@@ -93,35 +105,47 @@ func (s *Store) foreign() error {
 
 // follow applies records until it has reached last and the writer seems gone.
 func (s *Store) follow(ctx context.Context, last uint64) error {
-	done := func() bool { return s.broker.Alone() && s.tip.Sequence >= last }
-	if done() {
-		return nil
-	}
-	tail, err := s.journal.Tail(ctx, s.tip.Sequence+1)
-	if err != nil {
-		return err
-	}
-	defer tail.Close()
-	for !done() {
-		sequence, data, err := tail.Next(ctx, patience+rand.N(patience/3))
+	quietSince, wait := time.Now(), patience+rand.N(patience/6)
+	for {
+		before := s.tip.Sequence
+		err := s.journal.Read(ctx, before+1, s.accept)
+		if Fatal(err) {
+			return err
+		}
+		progressed := s.tip.Sequence > before
+		if progressed {
+			quietSince = time.Now()
+		}
+		heard, hearErr := s.hear(progressed)
+		if hearErr != nil {
+			return hearErr
+		}
+
+		gone := s.broker.Alone() || heard.Term == 0 || heard.Resigned || time.Since(quietSince) > wait
 		switch {
-		case errors.Is(err, broker.ErrSilent) && s.tip.Sequence >= last:
+		case s.tip.Sequence >= last && gone && s.broker.Reachable():
 			return nil
-		case errors.Is(err, broker.ErrSilent) && s.broker.Alone(), err == nil && sequence != s.tip.Sequence+1:
-			return errSkipped
-		case err != nil:
-			return err
-		}
-		if err := s.accept(data); err != nil {
-			return err
+		case s.tip.Sequence < last && progressed:
+		case s.tip.Sequence < last && (s.broker.Alone() || time.Since(quietSince) > wait):
+			return cmp.Or(err, missingRecord(before+1))
+		case s.broker.Broken():
+			return ErrBrokerDown
+		case !pause(ctx, followPoll):
+			return ctx.Err()
 		}
 	}
-	return nil
+}
+
+func missingRecord(sequence uint64) error {
+	return fmt.Errorf("%w: journal record %d is missing", ErrDamaged, sequence)
 }
 
 // accept takes the record after the tip, and applies the group that it completes.
-func (s *Store) accept(data []byte) error {
-	r, err := decodeRecord(s.tip.Sequence+1, data)
+func (s *Store) accept(sequence uint64, data []byte) error {
+	if sequence != s.tip.Sequence+1 {
+		return missingRecord(s.tip.Sequence + 1) // unless it was trimmed, which the next rejoin finds
+	}
+	r, err := decodeRecord(sequence, data)
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,9 @@ import (
 // group holds the changes of the updates that will be committed together.
 // Pebble does not change while a group is open, so what was read is kept too.
 type group struct {
-	db     *pebble.DB
-	floors floors
+	db      pebble.Reader
+	floors  floors
+	refusal error // of every write, for now
 
 	cells   map[string]*cell
 	changed []*cell              // every cell that was ever written, once
@@ -43,7 +44,7 @@ type undo struct {
 	was  cellState
 }
 
-func newGroup(db *pebble.DB) *group {
+func newGroup(db pebble.Reader) *group {
 	return &group{
 		db:     db,
 		cells:  map[string]*cell{},
@@ -138,10 +139,9 @@ func (g *group) inOrder() *btree.BTreeG[*cell] {
 	return g.sorted
 }
 
-// close returns the group's changes as a batch, and the hooks to run after
+// close adds the group's changes to a batch, returns the hooks to run after
 // it, and leaves the group ready for the next updates.
-func (g *group) close() (batch *pebble.Batch, hooks []func(), err error) {
-	batch = g.db.NewBatch()
+func (g *group) close(batch *pebble.Batch) (hooks []func(), err error) {
 	for _, prefix := range g.dropped {
 		err = errors.Join(err, batch.DeleteRange(prefix, prefix.End(), nil))
 	}
@@ -170,5 +170,5 @@ func (g *group) close() (batch *pebble.Batch, hooks []func(), err error) {
 	} else {
 		clear(g.cells)
 	}
-	return batch, hooks, err
+	return hooks, err
 }

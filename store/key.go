@@ -21,6 +21,8 @@ const (
 	tableUploads
 	tableGarbage
 	tableInline
+	tableObjects
+	tableRestoring
 )
 
 // Table starts a key.

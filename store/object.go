@@ -116,8 +116,8 @@ type objectReader struct {
 	left     int64
 	patience time.Duration // for a replica that has not yet got a chunk
 
-	chunks, cursor uint64
-	plain, unread  []byte
+	chunks, cursor                   uint64
+	frame, compressed, plain, unread []byte
 }
 
 func (s *Store) readObject(ctx context.Context, shelf *broker.Shelf, o object, size int64) *objectReader {
@@ -129,11 +129,8 @@ func (s *Store) readObject(ctx context.Context, shelf *broker.Shelf, o object, s
 }
 
 func (r *objectReader) Read(p []byte) (int, error) {
-	for began := time.Now(); len(r.unread) == 0; {
-		if r.left <= 0 {
-			return 0, io.EOF
-		}
-		if err := r.fetch(); err != nil && (time.Since(began) >= r.patience || !pause(r.ctx, retryPause)) {
+	if len(r.unread) == 0 {
+		if err := r.next(); err != nil {
 			return 0, err
 		}
 	}
@@ -142,10 +139,26 @@ func (r *objectReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+// next moves on to the following chunk, or returns io.EOF.
+func (r *objectReader) next() error {
+	if r.left <= 0 {
+		return io.EOF
+	}
+	for began := time.Now(); ; {
+		if err := r.fetch(); err == nil || time.Since(began) >= r.patience || !pause(r.ctx, retryPause) {
+			return err
+		}
+	}
+}
+
 func (r *objectReader) fetch() error {
 	frame, cursor, err := r.shelf.Next(r.ctx, r.object.Name, r.cursor)
 	if err != nil && !errors.Is(err, broker.ErrNoChunk) {
 		return api.Errorf(api.CodeUnavailable, "the content could not be read: %v", err)
+	}
+	if len(frame) >= nonceBytes && binary.BigEndian.Uint64(frame) < r.chunks {
+		r.cursor = cursor // a chunk that was sent twice
+		return r.fetch()
 	}
 	if len(frame) < nonceBytes || binary.BigEndian.Uint64(frame) != r.chunks {
 		return fmt.Errorf("%w: chunk %d of object %s is missing", ErrDamaged, r.chunks, r.object.Name)
@@ -154,13 +167,12 @@ func (r *objectReader) fetch() error {
 	if err != nil {
 		return err
 	}
-	compressed, err := seal.Open(frame[nonceBytes:nonceBytes], frame[:nonceBytes], frame[nonceBytes:], nil)
-	if err == nil {
-		r.plain, err = decompressor().DecodeAll(compressed, r.plain[:0])
+	if r.compressed, err = seal.Open(r.compressed[:0], frame[:nonceBytes], frame[nonceBytes:], nil); err == nil {
+		r.plain, err = decompressor().DecodeAll(r.compressed, r.plain[:0])
 	}
 	if err != nil {
 		return fmt.Errorf("%w: chunk %d of object %s: %w", ErrDamaged, r.chunks, r.object.Name, err)
 	}
-	r.chunks, r.cursor, r.unread, r.left = r.chunks+1, cursor, r.plain, r.left-int64(len(r.plain))
+	r.chunks, r.cursor, r.frame, r.unread, r.left = r.chunks+1, cursor, frame, r.plain, r.left-int64(len(r.plain))
 	return nil
 }

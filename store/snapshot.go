@@ -1,12 +1,9 @@
 package store
 
 import (
-	"bufio"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -78,25 +75,11 @@ func (s *Store) writeSnapshot(ctx context.Context, tx *Tx) error {
 		return err
 	}
 	out := &objectWriter{ctx: ctx, shelf: shelf, object: manifest.rows}
-	if err := errors.Join(writeRows(out, tx), out.flush()); err != nil {
+	if err := errors.Join(writeRows(&rowWriter{out: out}, tx), out.flush()); err != nil {
 		return errors.Join(err, s.broker.DeleteSnapshot(context.WithoutCancel(ctx), manifest.position.Sequence))
 	}
 	manifest.size = out.size
 	return shelf.Append(ctx, manifestObject, Encode(&manifest))
-}
-
-// writeRows writes each key and value behind its length. The position is left
-// out: whoever loads the rows stores it last, as the sign that they are whole.
-func writeRows(out io.Writer, tx *Tx) error {
-	var frame []byte
-	for key, value := range tx.Range(Table(tablePosition).End(), endKey) {
-		frame = append(binary.AppendUvarint(frame[:0], uint64(len(key))), key...)
-		frame = append(binary.AppendUvarint(frame, uint64(len(value))), value...)
-		if _, err := out.Write(frame); err != nil {
-			return err
-		}
-	}
-	return tx.Err()
 }
 
 // snapshots returns the finished snapshots to keep, newest first, and the sequences of all others.
@@ -165,40 +148,6 @@ func (s *Store) load(ctx context.Context, manifest snapshot) error {
 	}
 	s.tip = manifest.position
 	return s.apply(batch)
-}
-
-// readRows reads what writeRows wrote.
-func readRows(in io.Reader, each func(Key, []byte) error) error {
-	buffered := bufio.NewReader(in)
-	field := func() ([]byte, error) {
-		size, err := binary.ReadUvarint(buffered)
-		if err != nil {
-			return nil, err
-		} else if size > MaxTxBytes {
-			return nil, ErrDamaged
-		}
-		data := make([]byte, size)
-		_, err = io.ReadFull(buffered, data)
-		return data, err
-	}
-	for {
-		if _, err := buffered.Peek(1); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		key, err := field()
-		if err != nil {
-			return err
-		}
-		value, err := field()
-		if err != nil {
-			return err
-		}
-		if err := each(key, value); err != nil {
-			return err
-		}
-	}
 }
 
 func (s *Store) wipe() error {

@@ -9,9 +9,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -31,6 +33,7 @@ const flushEvery = 20_000
 // Options configure a Store.
 type Options struct {
 	Dir    string // Pebble's folder
+	Name   string // of this gateway
 	Broker *broker.Broker
 	Logger hclog.Logger
 	FS     vfs.FS // nil for the real disk
@@ -41,7 +44,7 @@ type journal interface {
 	Append(ctx context.Context, last uint64, record []byte) error
 	Record(ctx context.Context, sequence uint64) ([]byte, error)
 	Bounds(ctx context.Context) (first, last uint64, err error)
-	Tail(ctx context.Context, from uint64) (*broker.Tail, error)
+	Read(ctx context.Context, from uint64, each func(sequence uint64, record []byte) error) error
 	Trim(ctx context.Context, keepFrom uint64) error
 	MaxRecordBytes() int
 }
@@ -52,30 +55,33 @@ type Store struct {
 	broker  *broker.Broker
 	journal journal
 	log     hclog.Logger
+	name    string
 
 	// These belong to whoever runs: Lead, or then the Writer.
 	tip        position // the last record seen, which may be part of a group
 	unfinished []byte   // the parts of that group
 
 	appendDeadline time.Duration
+	disk           disk
+	heard          atomic.Pointer[Heard]
 }
 
 // Open opens Pebble. The rows are current only once Lead returns.
 func Open(opts Options) (*Store, error) {
-	db, err := pebble.Open(opts.Dir, pebbleOptions(opts))
+	options := pebbleOptions(opts)
+	db, err := pebble.Open(opts.Dir, options)
 	if err != nil {
 		return nil, fmt.Errorf("open %s: %w (with the gateway stopped, delete that folder; it is rebuilt from the journal)", opts.Dir, err)
 	}
-	s := &Store{db: db, broker: opts.Broker, journal: opts.Broker.Journal, log: opts.Logger, appendDeadline: 15 * time.Second}
-	if err := s.view(func(tx *Tx) error { s.tip = appliedPosition(tx); return nil }); err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
+	s := &Store{db: db, broker: opts.Broker, journal: opts.Broker.Journal, log: opts.Logger, name: opts.Name, appendDeadline: 15 * time.Second}
+	s.disk = disk{fs: options.FS, dir: opts.Dir}
+	s.heard.Store(new(Heard))
 	return s, nil
 }
 
 func pebbleOptions(opts Options) *pebble.Options {
 	options := &pebble.Options{
-		FS:                          opts.FS,
+		FS:                          cmp.Or(opts.FS, vfs.Default),
 		Logger:                      pebbleLog{opts.Logger.Named("pebble")},
 		FormatMajorVersion:          pebble.FormatValueSeparation,
 		DisableWAL:                  true,
@@ -90,7 +96,13 @@ func pebbleOptions(opts Options) *pebble.Options {
 }
 
 // Close flushes and closes Pebble. Any Writer must have been closed.
-func (s *Store) Close() error { return errors.Join(s.db.Flush(), s.db.Close()) }
+func (s *Store) Close() error {
+	// The flush only saves the next start some work, and on a full disk it would never end.
+	if s.disk.check(floorBytes) != nil {
+		return s.db.Close()
+	}
+	return errors.Join(s.db.Flush(), s.db.Close())
+}
 
 // view reads through an iterator. A Pebble snapshot would serve too, but it
 // makes compactions keep deleted rows, which Scrub promises are gone.

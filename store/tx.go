@@ -84,6 +84,8 @@ func (tx *Tx) mayWrite(size int) bool {
 		tx.Fail(errReadOnly)
 	} else if tx.written > MaxTxBytes {
 		tx.Fail(errTxSize)
+	} else if size > 0 {
+		tx.Fail(tx.group.refusal)
 	}
 	return tx.err == nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2"
+
 	"github.com/postlude-dev/postlude/broker"
 )
 
@@ -49,9 +51,8 @@ func (tx *Tx) WantScrub() { changeResidue(tx, func(r *residue) { r.Wanted++ }) }
 func (w *Writer) Scrub(ctx context.Context) error {
 	w.upkeep.Lock()
 	defer w.upkeep.Unlock()
-	ctx, cancel := context.WithCancel(ctx)
+	ctx, cancel := w.WithinTerm(ctx)
 	defer cancel()
-	defer context.AfterFunc(w.ctx, cancel)()
 
 	var r residue
 	if err := w.Update(ctx, func(tx *Tx) error { r = loadResidue(tx); return nil }); err != nil || r.Wanted == r.Scrubbed {
@@ -70,22 +71,53 @@ func (w *Writer) scrub(ctx context.Context, r residue) error {
 			return err
 		}
 	}
-	db := w.store.db
-	if err := db.Compact(ctx, firstKey, endKey, false); err != nil {
+	if err := w.store.compact(ctx, r.Wanted); err != nil {
 		return err
-	}
-	// Pebble deletes the files that it replaced in the background, once their readers are done.
-	for began := time.Now(); time.Since(began) < time.Minute; {
-		if tables := db.Metrics().Table; tables.ObsoleteCount+tables.ZombieCount == 0 {
-			break
-		} else if !pause(ctx, 5*time.Millisecond) {
-			return ctx.Err()
-		}
 	}
 	return w.Update(ctx, func(tx *Tx) error {
 		changeResidue(tx, func(now *residue) { now.Scrubbed = r.Wanted })
 		return nil
 	})
+}
+
+// compactedKey holds the last scrub that this Pebble's own files have had. Like the position, it is not replicated.
+func compactedKey() Key { return Table(tablePosition).Byte('c') }
+
+// compact rewrites Pebble's files without their deleted rows.
+func (s *Store) compact(ctx context.Context, scrub uint64) error {
+	if err := s.db.Compact(ctx, firstKey, endKey, false); err != nil {
+		return err
+	}
+	// Pebble deletes the files that it replaced in the background, once their readers are done.
+	for began := time.Now(); time.Since(began) < time.Minute; {
+		if tables := s.db.Metrics().Table; tables.ObsoleteCount+tables.ZombieCount == 0 {
+			break
+		} else if !pause(ctx, 5*time.Millisecond) {
+			return ctx.Err()
+		}
+	}
+	return s.db.Set(compactedKey(), Encode(new(Counter(scrub))), pebble.NoSync)
+}
+
+// KeepScrubbed carries the writer's scrubs out on this gateway's own Pebble, until the context ends.
+func (s *Store) KeepScrubbed(ctx context.Context) {
+	for pause(ctx, upkeepCadence) {
+		var (
+			wanted uint64
+			done   Counter
+		)
+		err := s.view(func(tx *Tx) error {
+			wanted = loadResidue(tx).Wanted
+			tx.Load(compactedKey(), &done)
+			return nil
+		})
+		if err == nil && wanted != uint64(done) {
+			err = s.compact(ctx, wanted)
+		}
+		if err != nil && ctx.Err() == nil {
+			s.log.Error("compacting after a purge failed and will be tried again", "error", err)
+		}
+	}
 }
 
 // pad appends a record of at least that size that changes nothing.
@@ -100,13 +132,15 @@ func (w *Writer) pad(ctx context.Context, size int) error {
 func (w *Writer) maintain() {
 	var schedule snapshotSchedule
 	for wait := upkeepCadence; pause(w.ctx, wait); {
+		w.upkeep.Lock()
 		err := w.collectGarbage(w.ctx, time.Now())
 		if err == nil {
 			err = w.snapshotIfDue(&schedule)
 		}
-		if wait = upkeepCadence; err != nil && w.ctx.Err() == nil {
+		w.upkeep.Unlock()
+		if wait = upkeepCadence; err != nil && w.ctx.Err() == nil && !w.closed.Load() {
 			w.store.log.Error("store upkeep failed and will be tried again", "error", err)
-			wait = 30 * upkeepCadence
+			wait = 10 * upkeepCadence
 		}
 	}
 }
@@ -120,8 +154,6 @@ type snapshotSchedule struct {
 }
 
 func (w *Writer) snapshotIfDue(schedule *snapshotSchedule) error {
-	w.upkeep.Lock()
-	defer w.upkeep.Unlock()
 	var (
 		applied position
 		r       residue
@@ -140,7 +172,7 @@ func (w *Writer) snapshotIfDue(schedule *snapshotSchedule) error {
 	quiet := applied.Bytes-schedule.journalBytes < quietGrowth
 	schedule.journalBytes = applied.Bytes
 
-	outgrown := func(bytes, small int64, share int64) bool {
+	outgrown := func(bytes, small, share int64) bool {
 		return bytes > small && bytes > int64(w.store.db.Metrics().DiskSpaceUsage())/share
 	}
 	switch {

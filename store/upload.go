@@ -24,6 +24,9 @@ type Upload struct {
 func (w *Writer) NewUpload(ctx context.Context) *Upload { return &Upload{writer: w, ctx: ctx} }
 
 func (u *Upload) Write(p []byte) (int, error) {
+	if err := u.writer.store.disk.check(reserveBytes); err != nil {
+		return 0, err
+	}
 	if u.spill == nil && len(u.inline)+len(p) <= InlineBytes {
 		u.inline = append(u.inline, p...)
 		return len(p), nil
@@ -67,6 +70,7 @@ func (u *Upload) Keep(tx *Tx) Content {
 	if u.spill != nil {
 		c.object = u.spill.object
 		tx.Delete(u.key())
+		tx.Save(objectKey(c.object.Name), &c)
 		tx.OnCommit(func() { u.kept = true })
 	} else if c.Size > 0 {
 		c.term, c.serial = u.writer.term, u.writer.content.serial.Add(1)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/postlude-dev/postlude/api"
@@ -25,7 +26,8 @@ type Writer struct {
 	term     uint64
 	requests chan *request
 	content  contentState
-	upkeep   sync.Mutex // held while a snapshot is taken
+	upkeep   sync.Mutex  // held while files and objects must stay as they are
+	closed   atomic.Bool // to all but a restore
 
 	ctx     context.Context // ends with the term
 	end     context.CancelCauseFunc
@@ -37,19 +39,24 @@ type request struct {
 	updates []func(*Tx) error
 	errs    []error
 	done    chan struct{}
+
+	restores bool
 }
 
 // takeOver wins the role with a fenced append, or fails.
 func (s *Store) takeOver() (*Writer, error) {
 	w := &Writer{store: s, group: newGroup(s.db), requests: make(chan *request)}
 	err := w.group.update(func(tx *Tx) error {
-		w.term = tx.Next(Table(tableTerm))
+		w.term = loadRole(tx).Term + 1
+		tx.Save(Table(tableTerm), &role{Term: w.term, Writer: s.name})
 		abandonUploads(tx)
+		undoRestore(tx)
 		return nil
 	})
 	if err := errors.Join(err, w.flush()); err != nil {
 		return nil, err
 	}
+	s.heard.Store(new(Heard))
 	w.ctx, w.end = context.WithCancelCause(context.Background())
 	w.workers.Go(w.run)
 	w.workers.Go(w.maintain)
@@ -69,7 +76,11 @@ func (w *Writer) Update(ctx context.Context, fn func(*Tx) error) error {
 // UpdateEach is Update for several independent transactions, which run in
 // order and share one append. It returns an error or nil for each.
 func (w *Writer) UpdateEach(ctx context.Context, updates []func(*Tx) error) []error {
-	r := &request{updates: updates, errs: make([]error, len(updates)), done: make(chan struct{})}
+	return w.submit(ctx, &request{updates: updates})
+}
+
+func (w *Writer) submit(ctx context.Context, r *request) []error {
+	r.errs, r.done = make([]error, len(r.updates)), make(chan struct{})
 	select {
 	case w.requests <- r:
 		<-r.done
@@ -104,7 +115,7 @@ func (w *Writer) View(ctx context.Context, fn func(*Tx) error) error {
 func (w *Writer) Peek(fn func(*Tx) error) error {
 	w.viewers.RLock()
 	defer w.viewers.RUnlock()
-	if w.ctx.Err() != nil {
+	if w.ctx.Err() != nil || w.closed.Load() {
 		return errStopped
 	}
 	return w.store.view(fn)
@@ -115,6 +126,28 @@ func (w *Writer) Done() <-chan struct{} { return w.ctx.Done() }
 
 // Err says why the term is over.
 func (w *Writer) Err() error { return context.Cause(w.ctx) }
+
+// WithinTerm returns a context that also ends with the term.
+func (w *Writer) WithinTerm(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	unwatch := context.AfterFunc(w.ctx, cancel)
+	return ctx, func() {
+		unwatch()
+		cancel()
+	}
+}
+
+// Term numbers this term. No other has the same.
+func (w *Writer) Term() uint64 { return w.term }
+
+// Resign tells the other gateways to take over at once. Close must follow.
+func (w *Writer) Resign(ctx context.Context) error {
+	return w.Update(ctx, func(tx *Tx) error {
+		tx.Save(Table(tableTerm), &role{Term: w.term, Writer: w.store.name, Resigned: true})
+		w.closed.Store(true)
+		return nil
+	})
+}
 
 // Close ends the term and waits for the work in hand. Closing twice is safe.
 func (w *Writer) Close() {
@@ -145,9 +178,12 @@ func (w *Writer) run() {
 // gather runs the updates that are waiting. No timer is involved: a group is
 // whatever arrived while the last one was being synced.
 func (w *Writer) gather(next *request) (gathered []*request) {
+	w.group.refusal = w.store.disk.check(floorBytes)
 	for {
 		for i, update := range next.updates {
-			next.errs[i] = w.group.update(update)
+			if next.errs[i] = errStopped; next.restores || !w.closed.Load() {
+				next.errs[i] = w.group.update(update)
+			}
 		}
 		if gathered = append(gathered, next); w.group.size >= fullGroup {
 			return gathered
@@ -176,8 +212,9 @@ func (w *Writer) commit(requests []*request) {
 }
 
 func (w *Writer) flush() error {
-	batch, hooks, err := w.group.close()
+	batch := w.store.db.NewBatch()
 	defer batch.Close()
+	hooks, err := w.group.close(batch)
 	if err == nil && (!batch.Empty() || !w.store.broker.Alone()) {
 		err = w.store.commit(batch)
 	}

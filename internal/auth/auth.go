@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	tableTokens = '!' // id
+	tableTokens = store.KeptTable // id
 	idBytes     = 8
 
 	// secretPrefix lets people and secret scanners recognise a token.

@@ -56,6 +56,8 @@ type commands struct {
 	Dlq         dlqCmd         `cmd:"" group:"operate" help:"Examine, redrive and discard dead claims."`
 	Diagnostics diagnosticsCmd `cmd:"" group:"operate" help:"List or follow the claims that ended unprocessed."`
 	Config      configCmd      `cmd:"" group:"operate" help:"Read and change the runtime configuration."`
+	Backup      backupCmd      `cmd:"" group:"operate" help:"Write all the data to one verified file."`
+	Restore     restoreCmd     `cmd:"" group:"operate" help:"Load a backup into an empty gateway or cluster."`
 }
 
 func (commands) Help() string {
@@ -75,7 +77,8 @@ func Run(ctx context.Context, args []string, process Process) int {
 		kong.Description("Postlude turns ended AI-agent sessions into durable work for plugins."),
 		kong.Vars{"data": config.DefaultDataDir(), "listen": api.DefaultAddress, "version": version(),
 			"levels": "trace, debug, info, warn, error, off"},
-		kong.Groups{"work": "Work:", "operate": "Operate a running gateway:", "global": "Global flags:"},
+		kong.Groups{"work": "Work:", "operate": "Operate a running gateway:", "global": "Global flags:",
+			"tls": "TLS:", "cluster": "Embedded cluster:", "nats": "Existing NATS:"},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true, FlagsLast: true, WrapUpperBound: 100}),
 		kong.Help(printHelp),
 		kong.Resolvers(fromVariables(process.Getenv)),

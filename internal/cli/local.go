@@ -39,8 +39,9 @@ func (c *console) logger(level string, asJSON bool) hclog.Logger {
 	return hclog.New(&hclog.LoggerOptions{Output: inert{c.Stderr}, Level: hclog.LevelFromString(level), JSONFormat: asJSON})
 }
 
-func startGateway(ctx context.Context, c *console, dataDir, listen string, log hclog.Logger) (*localGateway, error) {
-	started, err := node.Start(ctx, node.Options{DataDir: dataDir, Listen: listen, AdminToken: c.Getenv(adminTokenVariable), Logger: log})
+func startGateway(ctx context.Context, c *console, opts node.Options) (*localGateway, error) {
+	opts.AdminToken = c.Getenv(adminTokenVariable)
+	started, err := node.Start(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +49,7 @@ func startGateway(ctx context.Context, c *console, dataDir, listen string, log h
 	if err != nil {
 		return nil, errors.Join(err, started.Close())
 	}
-	return &localGateway{&operator{c, client}, dataDir, started, func() error {
+	return &localGateway{&operator{c, client}, opts.DataDir, started, func() error {
 		client.Close()
 		return started.Close()
 	}}, nil
@@ -60,7 +61,7 @@ func startOrJoin(ctx context.Context, c *console, dataDir string, log hclog.Logg
 		if gateway, err := joinGateway(ctx, c, dataDir); gateway != nil || err != nil {
 			return gateway, err
 		}
-		gateway, err := startGateway(ctx, c, dataDir, freePort, log)
+		gateway, err := startGateway(ctx, c, node.Options{DataDir: dataDir, Listen: freePort, Logger: log})
 		if err == nil {
 			gateway.outlastGuests(ctx)
 		}
@@ -132,8 +133,8 @@ func (g *localGateway) whileUp(parent context.Context) (ctx context.Context, sto
 	})
 }
 
-func (g *localGateway) install(ctx context.Context, manifest *config.Manifest, force bool) (api.Installed, error) {
-	installed, err := g.gateway.InstallPlugin(ctx, manifest.ID, manifest.JSON, api.InstallOptions{Force: force})
+func install(ctx context.Context, admin *sdk.Client, manifest *config.Manifest, force bool) (api.Installed, error) {
+	installed, err := admin.InstallPlugin(ctx, manifest.ID, manifest.JSON, api.InstallOptions{Force: force})
 	if err != nil {
 		return installed, fmt.Errorf("install %s: %w", manifest.Dir, err)
 	}

@@ -79,7 +79,7 @@ func (cmd *runCmd) loadPlugin() (*config.Manifest, error) {
 }
 
 func (cmd *runCmd) work(ctx context.Context, g *localGateway, manifest *config.Manifest, log hclog.Logger) error {
-	installed, err := g.install(ctx, manifest, cmd.Force)
+	installed, err := install(ctx, g.gateway, manifest, cmd.Force)
 	if err != nil {
 		return err
 	}

@@ -110,12 +110,7 @@ func TestRunUsesTheRunningGateway(t *testing.T) {
 	gateway.Stop()
 	run.exits(exitFailed).remarks("the gateway has stopped")
 
-	dir, err := config.OpenDataDir(gateway.Dir)
-	check(t, err)
-	defer dir.Close()
-	want, err := dir.PluginStatePath("p")
-	check(t, err)
-	equal(t, "the state directory", stateDir, want)
+	equal(t, "the state directory", stateDir, config.PluginStatePath(gateway.Dir, "p"))
 }
 
 func TestRunOutlastsAnotherThatJoinedIt(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/config"
+	"github.com/postlude-dev/postlude/sdk"
 )
 
 const (
@@ -25,12 +26,16 @@ type serveCmd struct {
 	Grace    span     `placeholder:"DURATION" help:"How long running commands may go on once the gateway is asked to stop. Default: not at all."`
 	LogLevel string   `default:"info" enum:"${levels}" placeholder:"LEVEL" help:"One of ${levels}. Default: ${default}."`
 	LogJSON  bool     `name:"log-json" help:"Log JSON lines."`
+
+	Deployment deploymentFlags `embed:""`
 }
 
 func (serveCmd) Help() string {
 	return "The first start writes admin.token into the data folder, unless " + adminTokenVariable + " gives one. " +
+		"A cluster's nodes share " + clusterSecretVariable + ". " +
 		"SIGTERM or Ctrl-C stops the workers and then drains. A second signal exits at once.\n\n" +
-		examples("gateway serve", "gateway serve --data /var/lib/postlude --plugin ./notes --log-json")
+		examples("gateway serve", "gateway serve --data /var/lib/postlude --plugin ./notes --log-json",
+			"gateway serve --name a --cluster-listen :7481 --peers a:7481,b:7481,c:7481")
 }
 
 func (cmd *serveCmd) Run(ctx context.Context, c *console, g *globals) error {
@@ -46,21 +51,28 @@ func (cmd *serveCmd) serve(ctx context.Context, c *console, g *globals) (err err
 		return err
 	}
 	log := c.logger(cmd.LogLevel, cmd.LogJSON)
-	gateway, err := startGateway(ctx, c, g.Data, cmd.Listen, log)
+	opts := cmd.Deployment.options(c.Getenv)
+	opts.DataDir, opts.Listen, opts.Logger = g.Data, cmd.Listen, log
+	opts.Prepare = func(ctx context.Context, admin *sdk.Client) error {
+		// Before any host is served, since a new consumer gets only the sessions that end after it.
+		for _, manifest := range manifests {
+			installed, err := install(ctx, admin, manifest, false)
+			if err != nil {
+				return advise(err, api.CodeNeedsForce,
+					"Serve without this --plugin, run "+c.command("plugin install --force", manifest.Dir)+", and start again.")
+			}
+			log.Info("installed", "plugin", installed.ID, "consumers", len(installed.Consumers), "workers", manifest.Worker.Command != nil)
+		}
+		return nil
+	}
+	gateway, err := startGateway(ctx, c, opts)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, gateway.close()) }()
 
-	for _, manifest := range manifests {
-		installed, err := gateway.install(ctx, manifest, false)
-		if err != nil {
-			return advise(err, api.CodeNeedsForce,
-				"Serve without this --plugin, run "+c.command("plugin install --force", manifest.Dir)+", and start again.")
-		}
-		log.Info("installed", "plugin", installed.ID, "consumers", len(installed.Consumers), "workers", manifest.Worker.Command != nil)
-	}
-	if err := gateway.revokeTokens(ctx, serveTokenName); err != nil {
+	tokenName := serveTokenName + " on " + gateway.node.Name()
+	if err := gateway.revokeTokens(ctx, tokenName); err != nil {
 		return err
 	}
 
@@ -71,7 +83,7 @@ func (cmd *serveCmd) serve(ctx context.Context, c *console, g *globals) (err err
 	for _, manifest := range manifests {
 		if manifest.Worker.Command != nil {
 			workers.Go(func() {
-				keepWorking(ctx, gateway, shift{manifest: manifest, tokenName: serveTokenName, grace: cmd.Grace, log: log.With("plugin", manifest.ID)})
+				keepWorking(ctx, gateway, shift{manifest: manifest, tokenName: tokenName, grace: cmd.Grace, log: log.With("plugin", manifest.ID)})
 			})
 		}
 	}

@@ -30,6 +30,10 @@ func (statusCmd) Run(ctx context.Context, op *operator) error {
 			row{"Next backstop", when(status.NextBackstopAt)})
 		op.say("")
 		op.listConsumers(status.Consumers)
+		if len(status.Nodes) > 1 || slices.ContainsFunc(status.Nodes, func(n api.Node) bool { return n.DiskFull }) {
+			op.say("")
+			op.listNodes(status.Nodes)
+		}
 		if slices.ContainsFunc(status.Consumers, func(c api.ConsumerStatus) bool { return c.Dead > 0 }) {
 			op.remark("See why claims died with %s.", op.command("dlq groups"))
 		}
@@ -43,6 +47,15 @@ func (c *console) listConsumers(consumers []api.ConsumerStatus) {
 			return row{s.ConsumerID, s.Pending, s.Leased, s.Processed, s.Dead,
 				size(s.PinnedBytes), relative(s.NextBackstopAt), consumerState(s)}
 		})
+}
+
+func (c *console) listNodes(nodes []api.Node) {
+	list(c, nodes, "", row{"NODE", "ROLE", "ADDRESS", "LAG", "JOURNAL COPY", "DISK FREE"}, func(n api.Node) row {
+		if n.Role == api.NodeDown {
+			return row{n.Name, choose(n.LastSeenAt == 0, "down", "down, last seen "+relative(n.LastSeenAt)), n.Address, "", n.Replica, ""}
+		}
+		return row{n.Name, n.Role, n.Address, n.Lag, n.Replica, size(n.DiskFree) + choose(n.DiskFull, " (full)", "")}
+	})
 }
 
 // consumerState lists all that holds a consumer's claims back.

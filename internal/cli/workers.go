@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path/filepath"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -12,7 +11,6 @@ import (
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/config"
 	"github.com/postlude-dev/postlude/internal/agent"
-	"github.com/postlude-dev/postlude/lanes"
 	"github.com/postlude-dev/postlude/sdk/command"
 )
 
@@ -54,7 +52,7 @@ func (g *localGateway) work(ctx context.Context, s shift) error {
 	worker := s.manifest.Worker
 	return agent.Run(ctx, g.gateway.WithToken(token.Token), agent.Options{
 		Token: token.Token, Grace: s.grace.duration(),
-		Command: worker.Command, Dir: s.manifest.Dir, StateDir: filepath.Join(g.dataDir, "plugins", lanes.Token(s.manifest.ID)),
+		Command: worker.Command, Dir: s.manifest.Dir, StateDir: config.PluginStatePath(g.dataDir, s.manifest.ID),
 		Concurrency: worker.Concurrency, Timeout: span(worker.TimeoutMs).duration(), View: worker.View, UntilIdle: s.untilIdle,
 		Stdout: g.pluginStdout(), Stderr: &inertStream{to: g.Stderr}, Logger: s.log,
 	})

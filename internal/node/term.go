@@ -3,115 +3,99 @@ package node
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
-	"github.com/postlude-dev/postlude/api"
-	"github.com/postlude-dev/postlude/internal/auth"
 	"github.com/postlude-dev/postlude/internal/dispatch"
 	"github.com/postlude-dev/postlude/internal/server"
 	"github.com/postlude-dev/postlude/store"
 )
 
+const resignTimeout = time.Second
+
 // term is everything that lives only while this gateway is the writer.
 type term struct {
-	writer   *store.Writer
 	dispatch *dispatch.Dispatcher
 	api      *server.Server
+	requests gate
 }
 
-func (n *Node) beginTerm(ctx context.Context) (*term, error) {
-	writer, err := n.store.Lead(ctx)
+// termTopic is where a term's writer takes forwarded requests.
+func termTopic(number uint64) string { return "term-" + strconv.FormatUint(number, 10) }
+
+// lead serves until the term or the context ends, and says why it stopped.
+func (c *core) lead(ctx context.Context, writer *store.Writer) error {
+	defer writer.Close()
+	n := c.node
+	starting, cancel := writer.WithinTerm(ctx)
+	defer cancel()
+	d, err := dispatch.Start(starting, writer, c.broker, n.log)
 	if err != nil {
-		return nil, err
+		pause(ctx, reopenPause/10)
+		return err
 	}
-	t := &term{writer: writer}
-	if n.adminToken == "" {
-		err = n.enrol(ctx, writer)
-	}
-	if err == nil {
-		t.dispatch, err = dispatch.Start(ctx, writer, n.broker, n.log)
-	}
-	if err != nil {
-		writer.Close()
-		return nil, err
-	}
-	t.api = server.New(t.dispatch, n.log)
-	n.term.Store(t)
-	return t, nil
-}
+	defer d.Close()
+	t := &term{dispatch: d, api: server.New(d, n.log)}
+	t.api.Nodes = c.nodes
 
-// lead sees each term out and begins the next, until the context ends or the data cannot be served.
-func (n *Node) lead(ctx context.Context, t *term) {
-	defer close(n.done)
-	for {
-		select {
-		case <-ctx.Done():
-		case <-t.writer.Done():
-			n.log.Warn("no longer the writer", "reason", t.writer.Err())
-		}
-		n.term.Store(nil)
-		t.dispatch.Close()
-		t.writer.Close()
-
-		for t = nil; t == nil; {
-			if ctx.Err() != nil {
-				return
-			}
-			var err error
-			if t, err = n.beginTerm(ctx); errors.Is(err, store.ErrDamaged) || errors.Is(err, store.ErrIncompatible) {
-				n.failure = err
-				return
-			}
-		}
-	}
-}
-
-// enrol makes this gateway's admin token valid. The file is written first, so
-// that no crash leaves a valid token that nobody has.
-func (n *Node) enrol(ctx context.Context, writer *store.Writer) (err error) {
-	try := func(token string) error {
-		return writer.Update(ctx, func(tx *store.Tx) error {
-			_, err := auth.Enrol(tx, "the gateway", auth.HashOf(token), time.Now().UnixMilli())
-			tx.OnCommit(func() { n.adminToken = token })
+	if !c.broker.Alone() {
+		tunnels, err := c.broker.Listen(termTopic(writer.Term()))
+		if err != nil {
 			return err
-		})
-	}
-	if n.opts.AdminToken != "" {
-		if err := try(n.opts.AdminToken); err != nil {
-			return fmt.Errorf("POSTLUDE_ADMIN_TOKEN: %w", err)
 		}
+		stop := n.serve(tunnels, &http.Server{Handler: http.HandlerFunc(t.serveForwarded), Protocols: tunnelProtocols(), HTTP2: tunnelSettings()})
+		defer func() { _ = stop() }() // the followers learn of it either way
+		n.log.Info("this gateway is the writer", "term", writer.Term())
+	}
+	stopEnrolling, err := c.broker.Handle(enrolTopic, func(request []byte) []byte { return answerEnrolment(ctx, writer, request) })
+	if err != nil {
+		return err
+	}
+	defer stopEnrolling()
+
+	c.term.Store(t)
+	select {
+	case <-ctx.Done():
+	case <-writer.Done():
+		if !errors.Is(writer.Err(), store.ErrRestored) {
+			n.log.Warn("this gateway is no longer the writer", "reason", writer.Err())
+		}
+	}
+	c.term.Store(nil)
+	d.Drain()
+	if writer.Err() != nil {
+		return writer.Err()
+	}
+
+	t.requests.shut(drainTimeout)
+	if c.broker.Alone() {
 		return nil
 	}
-
-	token, err := n.dir.ReadAdminToken()
-	if err != nil {
-		return err
-	}
-	if token != "" {
-		if err := try(token); !errors.Is(err, auth.ErrRevoked) {
-			return err
-		}
-	}
-	token = auth.NewSecret()
-	if err := n.dir.WriteAdminToken(token); err != nil {
-		return err
-	}
-	return try(token)
+	resigning, cancel := context.WithTimeout(context.Background(), resignTimeout)
+	defer cancel()
+	return writer.Resign(resigning)
 }
 
-var errNotServing = api.Errorf(api.CodeUnavailable, "the gateway is starting or recovering; try again")
-
-func (n *Node) route(w http.ResponseWriter, r *http.Request) {
-	t := n.term.Load()
-	switch {
-	case r.URL.Path == "/healthz", r.URL.Path == "/readyz" && t != nil:
-		_, _ = io.WriteString(w, "ok\n") // the caller has hung up
-	case t == nil:
-		server.WriteProblem(w, errNotServing)
-	default:
+// serve reports false if the term takes no more requests.
+func (t *term) serve(w http.ResponseWriter, r *http.Request) bool {
+	if !t.requests.enter() {
+		return false
+	}
+	defer t.requests.leave()
+	if r.URL.Path != readyPath {
 		t.api.ServeHTTP(w, r)
+	} else if t.dispatch.Store.View(r.Context(), func(*store.Tx) error { return nil }) != nil {
+		server.WriteProblem(w, errNoWriter)
+	} else {
+		_, _ = io.WriteString(w, "ok\n") // the caller has hung up
+	}
+	return true
+}
+
+func (t *term) serveForwarded(w http.ResponseWriter, r *http.Request) {
+	if !t.serve(w, r) {
+		server.WriteProblem(w, errNoWriter)
 	}
 }

@@ -8,10 +8,7 @@ import (
 )
 
 func (s *Server) operatorRoutes() {
-	// A status finds the head of each queue, which only an update does cheaply. It writes nothing.
-	route(s, "GET /v1/status", admins, "Count every consumer's claims", updating(s, func(l *ledger.Ledger, _ *call, _ *none) (api.Status, error) {
-		return l.Status(), nil
-	}))
+	route(s, "GET /v1/status", admins, "Count every consumer's claims, and list the gateways", s.status)
 	route(s, "GET /v1/consumers/{id}", admins, "Describe a consumer", updating(s, func(l *ledger.Ledger, c *call, _ *none) (api.ConsumerStatus, error) {
 		return l.ConsumerStatus(c.id())
 	}))
@@ -29,6 +26,15 @@ func (s *Server) operatorRoutes() {
 		pattern: "PATCH /v1/config", roles: admins, summary: "Change the runtime configuration by a JSON merge patch",
 		body: anyObject, answer: reflect.TypeFor[api.Config](),
 	}, s.patchConfig)
+}
+
+func (s *Server) status(c *call, _ *none) (api.Status, error) {
+	// A status finds the head of each queue, which only an update does cheaply. It writes nothing.
+	status, err := ask(c, s.dispatch.Update, func(l *ledger.Ledger) (api.Status, error) { return l.Status(), nil })
+	if err == nil && s.Nodes != nil {
+		status.Nodes = s.Nodes(c.ctx)
+	}
+	return status, err
 }
 
 func (s *Server) patchConfig(c *call) error {
