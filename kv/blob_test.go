@@ -8,8 +8,8 @@ import (
 	"github.com/postlude-dev/postlude/store"
 )
 
-func (r *rig) shelf(namespace string, limit int, policy string) handle {
-	return handle{r, api.KindBlob, fmt.Sprintf(`{"namespace":%q,"maxEntries":%d,"maxBytesPerEntry":10,"maxBytesPerNamespace":100,"overflowPolicy":%q}`, namespace, limit, policy)}
+func (r *rig) shelf(namespace, policy string) handle {
+	return handle{r, api.KindBlob, fmt.Sprintf(`{"namespace":%q,"maxEntries":10,"maxBytesPerEntry":10,"maxBytesPerNamespace":100,"overflowPolicy":%q}`, namespace, policy)}
 }
 
 func TestPluginBlobCaps(t *testing.T) {
@@ -18,7 +18,7 @@ func TestPluginBlobCaps(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			r.update(func(tx *store.Tx) { tx.Save(ownedBy(tableBlobUse, r.owner.Num).Name(""), &elsewhere) })
-			cache, other := r.shelf("cache", 10, api.EvictOldest), r.shelf("other", 10, api.EvictOldest)
+			cache, other := r.shelf("cache", api.EvictOldest), r.shelf("other", api.EvictOldest)
 			cache.do("register", `"key":"a","metadata":0`)
 			cache.do("register", `"key":"b","metadata":0,"ttlMs":1`)
 			cache.want("", "lookup", `"key":"a"`)
@@ -33,7 +33,7 @@ func TestPluginBlobCaps(t *testing.T) {
 }
 
 func TestCorruptBlobMetadata(t *testing.T) {
-	s := newRig(t).shelf("n", 10, api.RejectNew)
+	s := newRig(t).shelf("n", api.RejectNew)
 	s.do("register", `"key":"k","metadata":0`)
 	s.update(func(tx *store.Tx) { tx.Set(ownedBy(tableMetadata, s.owner.Num).Name("n").Text("k"), []byte("{")) })
 	s.refuses(api.CodeBlobCorrupt, "lookup", `"key":"k"`)

@@ -103,9 +103,10 @@ func (q *queue) record(e event) eventRecord {
 	} else {
 		r.Corrupt = true
 	}
-	if e.status == claimed {
+	switch e.status {
+	case claimed:
 		r.Claim = api.EventClaim{Token: e.token, OwnerID: e.ownerID, ClaimedAt: e.updatedAt}
-	} else if e.status == failed {
+	case failed:
 		r.FailedAt, r.Reason, r.Message = e.updatedAt, e.reason, e.message
 	}
 	return r

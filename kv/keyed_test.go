@@ -168,7 +168,7 @@ func TestUsageAndErase(t *testing.T) {
 	r := newRig(t)
 	populate := func() {
 		r.bounded(9999).fill(0, 600, "1", new(int64(1e9)))
-		r.shelf("n", 10, api.EvictOldest).do("register", `"key":"k","metadata":0`)
+		r.shelf("n", api.EvictOldest).do("register", `"key":"k","metadata":0`)
 		r.queue().do("enqueue", `"id":"a","payload":"xy"`)
 		r.queue().do("enqueue", `"id":"b","payload":1`)
 		r.queue().do("claimNext", "")

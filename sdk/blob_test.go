@@ -46,9 +46,9 @@ func TestFailedUploadsChangeNothing(t *testing.T) {
 	succeeds(t, files.Register(ctx, "k", strings.NewReader("old"), "old"))
 
 	for _, size := range []int64{fileLimit + 1, 8 * fileLimit} {
-		got(0, files.Register(ctx, "k", noise(size), "")).mustFail(t, api.CodeBlobLimitExceeded)
+		_ = got(0, files.Register(ctx, "k", noise(size), "")).mustFail(t, api.CodeBlobLimitExceeded)
 	}
-	got(0, files.Register(ctx, " ", noise(fileLimit), "")).mustFail(t, api.CodeBlobInvalidInput)
+	_ = got(0, files.Register(ctx, " ", noise(fileLimit), "")).mustFail(t, api.CodeBlobInvalidInput)
 	unreadable := errors.New("the disk has gone")
 	same(t, "the error", files.Register(ctx, "k", io.MultiReader(noise(1<<20), iotest.ErrReader(unreadable)), ""), unreadable)
 	same(t, "the metadata", gather(files.Entries(ctx)).must(t)[0].Metadata, "old")

@@ -74,7 +74,7 @@ func (d *drain[T]) handle(ctx context.Context, e *Delivery[T], returned chan<- e
 func (e *Delivery[T]) supervise(watching context.Context, cancel context.CancelCauseFunc, returned <-chan error) settlement {
 	d := e.drain
 	var stopped <-chan struct{} // a handler that still runs is told of a shutdown, and its result awaited
-	for e.cause == errSettled {
+	for errors.Is(e.cause, errSettled) {
 		select {
 		case s := <-e.endings:
 			close(e.decided)
@@ -100,7 +100,7 @@ func (e *Delivery[T]) supervise(watching context.Context, cancel context.CancelC
 	close(e.decided)
 	if cancel(e.cause); returned != nil {
 		select {
-		case <-returned:
+		case <-returned: //nolint:errcheck // a result this late is ignored
 		case <-time.After(abortGrace):
 		}
 	}

@@ -194,7 +194,7 @@ func TestDrainOutlastsARestartAndNoticesALostClaim(t *testing.T) {
 	next(t, started)
 	r.Restart()
 	same(t, "recovered", got(inbox.RecoverStaleClaims(t.Context(), 0, nil)).must(t), 1)
-	got(0, next(t, causes)).mustFail(t, api.CodeStaleClaim)
+	_ = got(0, next(t, causes)).mustFail(t, api.CodeStaleClaim)
 	same(t, "the attempts used", next(t, started), 1)
 
 	stop()

@@ -45,7 +45,7 @@ func TestKeyedMethods(t *testing.T) {
 	succeeds(t, cache.Register(ctx, "a", "one"))
 	succeeds(t, cache.Register(ctx, "b", "two", sdk.TTL(time.Hour)))
 	same(t, "a second registerIfAbsent", got(cache.RegisterIfAbsent(ctx, "a", "other")).must(t), false)
-	got(0, cache.Register(ctx, "a", "one", sdk.TTL(0))).mustFail(t, api.CodeStateInvalidInput)
+	_ = got(0, cache.Register(ctx, "a", "one", sdk.TTL(0))).mustFail(t, api.CodeStateInvalidInput)
 
 	same(t, "lookupMany", fmt.Sprint(got(cache.LookupMany(ctx, []string{"b", "c"})).must(t)), "[{two true <nil>} { false <nil>}]")
 	last := got(cache.EntriesInKeyRange(ctx, api.KeyRange{Start: "a", End: "z", Limit: 1, Order: "desc"})).must(t)[0]
@@ -103,7 +103,7 @@ func TestUpdateRetriesConflictsOnly(t *testing.T) {
 		}
 		gateway.ServeHTTP(w, req)
 	})
-	got(retained[int](t, losing, "counter").Update(t.Context(), "n", increment)).mustFail(t, api.CodeOutcomeUnknown)
+	_ = got(retained[int](t, losing, "counter").Update(t.Context(), "n", increment)).mustFail(t, api.CodeOutcomeUnknown)
 	same(t, "the total after a lost answer", stored(t, counter, "n"), 17)
 }
 
@@ -142,10 +142,10 @@ func TestViewsEndWithTheirClaim(t *testing.T) {
 	succeeds(t, view.Register(ctx, "k", 1))
 	got(r.plugin.Ack(ctx, claim.ClaimID, api.Ack{Kind: api.AckProcessed})).must(t)
 
-	got(0, view.Register(ctx, "k", 2)).mustFail(t, api.CodeStaleClaim)
-	got(view.Count(ctx)).mustFail(t, api.CodeStaleClaim)
-	got(0, openFiles(t, r.plugin).WithClaim(claim.ClaimID).Register(ctx, "k", strings.NewReader("x"), "")).mustFail(t, api.CodeStaleClaim)
-	got(openInbox(r.plugin).WithClaim(claim.ClaimID).Enqueue(ctx, "k", 1, sdk.EnqueueOptions{})).mustFail(t, api.CodeStaleClaim)
+	_ = got(0, view.Register(ctx, "k", 2)).mustFail(t, api.CodeStaleClaim)
+	_ = got(view.Count(ctx)).mustFail(t, api.CodeStaleClaim)
+	_ = got(0, openFiles(t, r.plugin).WithClaim(claim.ClaimID).Register(ctx, "k", strings.NewReader("x"), "")).mustFail(t, api.CodeStaleClaim)
+	_ = got(openInbox(r.plugin).WithClaim(claim.ClaimID).Enqueue(ctx, "k", 1, sdk.EnqueueOptions{})).mustFail(t, api.CodeStaleClaim)
 	same(t, "the value", stored(t, store, "k"), 1)
 }
 
@@ -154,13 +154,13 @@ func TestStateBelongsToOneInstallation(t *testing.T) {
 	store := retained[int](t, r.plugin, "n")
 	succeeds(t, store.Register(ctx, "k", 1))
 	same(t, "another plugin's entries", got(retained[int](t, r.Install(`{id: "other"}`), "n").Count(ctx)).must(t), 0)
-	got(retained[int](t, r.Admin, "n").Count(ctx)).mustFail(t, api.CodeForbidden)
+	_ = got(retained[int](t, r.Admin, "n").Count(ctx)).mustFail(t, api.CodeForbidden)
 
 	plugin := got(r.Admin.UpdatePlugin(ctx, "learner", api.PluginPatch{StateAccess: new(false)})).must(t)
 	same(t, "the storage", plugin.Storage, api.StorageUse{KeyedRows: 1, KeyedBytes: 2})
-	got(store.Count(ctx)).mustFail(t, api.CodeTrustRefused)
-	got(openFiles(t, r.plugin).Lookup(ctx, "k")).mustFail(t, api.CodeTrustRefused)
-	got(0, openInbox(r.plugin).Drain(ctx, sdk.DrainOptions[int]{}, func(context.Context, *sdk.Delivery[int]) error { return nil })).mustFail(t, api.CodeTrustRefused)
+	_ = got(store.Count(ctx)).mustFail(t, api.CodeTrustRefused)
+	_ = got(openFiles(t, r.plugin).Lookup(ctx, "k")).mustFail(t, api.CodeTrustRefused)
+	_ = got(0, openInbox(r.plugin).Drain(ctx, sdk.DrainOptions[int]{}, func(context.Context, *sdk.Delivery[int]) error { return nil })).mustFail(t, api.CodeTrustRefused)
 
 	got(r.Admin.RemovePlugin(ctx, "learner", api.RemoveOptions{Force: true})).must(t)
 	same(t, "a new installation's entries", got(retained[int](t, r.Install(`{id: "learner"}`), "n").Count(ctx)).must(t), 0)
