@@ -48,7 +48,8 @@ func (l *Ledger) Lease(ref Ref, request *api.ClaimRequest) Decision {
 	}
 
 	to := l.judge(c)
-	if !to.leasable() {
+	// After a lapse, an earlier claim may be waiting for this one's turn.
+	if !to.leasable() || c.Phase == phaseLeased && c.Turns != 0 {
 		l.file(c, to)
 		return Decision{Verdict: Refused}
 	}

@@ -112,6 +112,9 @@ func (l *Ledger) file(c *claim, to phase) {
 	c.filed = c.standing
 	l.tx.Save(claimKey(c.ref), c)
 	l.passTurns(c, freed)
+	if from == phaseLeased && to.pending() {
+		l.yieldTurns(c)
+	}
 }
 
 func (l *Ledger) reindex(c *claim) {

@@ -115,6 +115,8 @@ type Stored struct {
 func (l *Ledger) Stored(header *api.SessionHeader) (Stored, error) {
 	s, at := l.findSession(header.SessionID), header.Continues
 	switch {
+	case at != nil && header.SessionID == "":
+		return Stored{}, api.Invalidf("with continues, sessionId must come before entries")
 	case s != nil && s.Purged:
 		return Stored{}, s.readable()
 	case at == nil && (s == nil || s.pruned()):

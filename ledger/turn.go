@@ -27,6 +27,8 @@ func (c *claim) turnKey(table byte, t turn) store.Key {
 	return key.Name(c.session.LaneToken)
 }
 
+const rankBytes = 1 + 8 + 8
+
 // rank sorts the claims that want a turn: the older first, but in a lane live
 // work before backfilled. It ends as an index key does.
 func (c *claim) rank(t turn) store.Key {
@@ -93,6 +95,19 @@ func (l *Ledger) passTurns(c *claim, freed turn) {
 				l.scheduleJob(jobRecheck, c.ref.Consumer)
 				break
 			}
+		}
+	}
+}
+
+// yieldTurns lets a waiter that ranks earlier have the turns that only a lease
+// kept from it. The claim's stored row may change, so it must not be filed again.
+func (l *Ledger) yieldTurns(c *claim) {
+	for _, t := range turnsInOrder {
+		if c.Turns&t == 0 {
+			continue
+		}
+		if key, _ := l.tx.First(c.turnKey(tableWaiters, t)); key != nil && bytes.Compare(key[len(key)-rankBytes:], c.rank(t)) < 0 {
+			l.admit(l.findClaim(refInIndex(key)))
 		}
 	}
 }
