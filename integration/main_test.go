@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"flag"
 	"fmt"
 	"io/fs"
 	"os"
@@ -69,6 +70,10 @@ func buildAndRun(m *testing.M) error {
 	}
 	_ = os.Setenv("XDG_DATA_HOME", filepath.Join(dir, "data"))
 	_ = os.Setenv("XDG_STATE_HOME", filepath.Join(dir, "state"))
+	// The tests mostly wait, for elections above all, so more run at once than there are cores.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		return err
+	}
 	m.Run()
 	return nil
 }
