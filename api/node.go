@@ -1,5 +1,8 @@
 package api
 
+// ForwardedHeader marks an answer that came through a gateway other than the writer.
+const ForwardedHeader = "Postlude-Forwarded"
+
 // NodeRole says what a gateway is doing.
 type NodeRole string
 

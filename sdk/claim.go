@@ -12,7 +12,9 @@ func claimPath(id string) string { return "/v1/claims/" + segment(id) }
 // ready within the request's WaitMs. Most plugins want [Client.Work] instead.
 func (c *Client) Claim(ctx context.Context, request api.ClaimRequest) ([]api.Claim, error) {
 	// Leases whose answer was lost lapse whether or not the call is repeated.
-	answer, err := call[api.Claims](ctx, c, post("/v1/claims", &request).safe().waiting(request.WaitMs))
+	r := post("/v1/claims", &request).safe().waiting(request.WaitMs)
+	r.accept = api.ClaimLines
+	answer, err := call[api.Claims](ctx, c, r)
 	return answer.Claims, err
 }
 

@@ -39,7 +39,8 @@ type Client struct {
 // gateways is what a client shares with those derived from it.
 type gateways struct {
 	urls      []string
-	preferred atomic.Int64 // an index into urls
+	preferred atomic.Int64              // an index into urls
+	sought    atomic.Pointer[time.Time] // when the writer was last looked for
 	transport *http.Transport
 }
 

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding"
 	"errors"
 	"io"
 	"net"
@@ -57,7 +58,12 @@ func exchange[Answer any](ctx context.Context, c *Client, gateway int, r request
 	if _, err := buffer.ReadFrom(body); err != nil {
 		return answer, c.broken(ctx, gateway, err)
 	}
-	if err := json.Unmarshal(buffer.Bytes(), &answer, api.Lenient); err != nil {
+	if r.accept != "" {
+		err = any(&answer).(encoding.BinaryUnmarshaler).UnmarshalBinary(buffer.Bytes())
+	} else {
+		err = json.Unmarshal(buffer.Bytes(), &answer, api.Lenient)
+	}
+	if err != nil {
 		return answer, api.Errorf(api.CodeInternal, "%s did not answer as a Postlude gateway does: %v", c.urls[gateway], err)
 	}
 	return answer, nil
@@ -85,6 +91,9 @@ func (c *Client) send(ctx context.Context, gateway int, r request) (io.ReadClose
 	response, err := c.transport.RoundTrip(outgoing)
 	if err != nil {
 		return nil, c.broken(ctx, gateway, err)
+	}
+	if response.Header.Get(api.ForwardedHeader) != "" {
+		c.seekWriter()
 	}
 	if response.StatusCode == http.StatusOK {
 		return response.Body, nil
@@ -129,6 +138,9 @@ func (c *Client) compose(ctx context.Context, gateway int, r request) (*http.Req
 	if _, streamed := r.body.(io.Reader); streamed {
 		// It can be read only once, so it waits for a gateway that will take it.
 		outgoing.Header.Set("Expect", "100-continue")
+	}
+	if r.accept != "" {
+		outgoing.Header.Set("Accept", r.accept)
 	}
 	if c.token != "" {
 		outgoing.Header.Set("Authorization", "Bearer "+c.token)

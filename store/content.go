@@ -8,6 +8,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/klauspost/compress/s2"
 )
 
 // InlineBytes is the size up to which content is kept in a row and rides in the journal.
@@ -60,25 +62,39 @@ func (tx *Tx) Drop(c Content) {
 // Source is content that a transaction has made ready to read after it ends.
 type Source struct {
 	content Content
-	Inline  []byte // all of it, if Content.Inline
+	packed  []byte // if it is inline
 }
 
-// Source readies content for Writer.Read, which should follow at once.
+// Source readies content for Bytes or Writer.Read, which should follow at once.
 func (tx *Tx) Source(c Content) Source {
 	source := Source{content: c}
 	if c.Inline() && c.Size > 0 {
-		if source.Inline = tx.Get(c.inlineKey()); int64(len(source.Inline)) != c.Size {
-			tx.Fail(fmt.Errorf("%w: inline content %d.%d is missing", ErrDamaged, c.term, c.serial))
-		}
+		source.packed = tx.Get(c.inlineKey())
 	}
 	return source
+}
+
+// Bytes returns inline content whole, in buffer if it fits.
+func (s Source) Bytes(buffer []byte) ([]byte, error) {
+	if s.content.Size == 0 {
+		return nil, nil
+	}
+	data, err := s2.Decode(buffer, s.packed)
+	if err != nil || int64(len(data)) != s.content.Size {
+		return nil, fmt.Errorf("%w: inline content %d.%d cannot be read", ErrDamaged, s.content.term, s.content.serial)
+	}
+	return data, nil
 }
 
 // Read streams content, holding one chunk at a time.
 func (w *Writer) Read(ctx context.Context, source Source) io.ReadCloser {
 	c := source.content
 	if c.Inline() {
-		return io.NopCloser(bytes.NewReader(source.Inline))
+		data, err := source.Bytes(nil)
+		if err != nil {
+			return io.NopCloser(failedReader{err})
+		}
+		return io.NopCloser(bytes.NewReader(data))
 	}
 	w.content.countReader(c.object.Name, +1)
 	return &contentReader{
@@ -86,6 +102,10 @@ func (w *Writer) Read(ctx context.Context, source Source) io.ReadCloser {
 		release: sync.OnceFunc(func() { w.content.countReader(c.object.Name, -1) }),
 	}
 }
+
+type failedReader struct{ err error }
+
+func (r failedReader) Read([]byte) (int, error) { return 0, r.err }
 
 type contentReader struct {
 	io.Reader

@@ -10,14 +10,22 @@ import (
 	"github.com/google/btree"
 )
 
+const (
+	generationBytes = 8 << 20
+	cellBytes       = 128 // what a cell and its place in the map take
+)
+
 // group holds the changes of the updates that will be committed together.
-// Pebble does not change while a group is open, so what was read is kept too.
+// Nothing else changes Pebble, so it also keeps the rows lately read or
+// written: a claim is leased and acked soon after it is made.
 type group struct {
 	db      pebble.Reader
 	floors  floors
 	refusal error // of every write, for now
 
-	cells   map[string]*cell
+	cells, older map[string]*cell // two generations, so that the cache forgets in bulk
+	cached       int              // bytes in cells
+
 	changed []*cell              // every cell that was ever written, once
 	sorted  *btree.BTreeG[*cell] // changed[:sorted.Len()], filled when a scan needs it
 	dropped []Key                // prefixes deleted from Pebble, before the cells apply
@@ -77,8 +85,11 @@ func (g *group) update(fn func(*Tx) error) error {
 func (g *group) cell(key Key) *cell {
 	c := g.cells[string(key)]
 	if c == nil {
-		c = &cell{key: string(key)}
+		if c = g.older[string(key)]; c == nil {
+			c = &cell{key: string(key)}
+		}
 		g.cells[c.key] = c
+		g.cached += cellBytes + len(key) + len(c.value)
 	}
 	return c
 }
@@ -98,6 +109,7 @@ func (g *group) get(key Key) ([]byte, error) {
 		err = nil
 	}
 	c.known = err == nil
+	g.cached += len(c.value)
 	return c.value, err
 }
 
@@ -155,20 +167,20 @@ func (g *group) close(batch *pebble.Batch) (hooks []func(), err error) {
 			copy(op.Key, c.key)
 			copy(op.Value, c.value)
 		}
+		c.written, c.listed = false, false
 	}
 	for _, iterator := range g.idle {
 		err = errors.Join(err, iterator.Close())
 	}
 
+	if g.cached += g.size; len(g.dropped) > 0 {
+		g.cells, g.older, g.cached = map[string]*cell{}, nil, 0
+	} else if g.cached > generationBytes {
+		g.cells, g.older, g.cached = make(map[string]*cell, len(g.cells)), g.cells, 0
+	}
 	hooks = g.hooks
 	clear(g.changed)
 	g.sorted.Clear(true)
 	g.changed, g.dropped, g.hooks, g.idle, g.size = g.changed[:0], nil, nil, nil, 0
-	// Clearing costs what the map once held, which a lone small update should not pay.
-	if len(g.cells) < 64 {
-		g.cells = make(map[string]*cell, 32)
-	} else {
-		clear(g.cells)
-	}
 	return hooks, err
 }

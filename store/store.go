@@ -9,6 +9,7 @@
 package store
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -92,6 +93,11 @@ func pebbleOptions(opts Options) *pebble.Options {
 		L0StopWritesThreshold:       64,
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // the levels below inherit it
+	// Content is most of the bytes, and its keys only rise. In files of its own it
+	// overlaps nothing, so compactions move those files instead of rewriting them.
+	content := pebble.KeyRange{Start: Table(tableInline), End: Table(tableInline).End()}
+	options.Experimental.SpanPolicyFunc = pebble.MakeStaticSpanPolicyFunc(bytes.Compare, content, pebble.SpanPolicy{PreferFastCompression: true})
+	options.Levels[0].BlockSize = 16 << 10
 	return options
 }
 

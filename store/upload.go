@@ -2,7 +2,10 @@ package store
 
 import (
 	"context"
+	"sync"
 	"time"
+
+	"github.com/klauspost/compress/s2"
 )
 
 // Upload takes in content ahead of the transaction that will own it:
@@ -16,9 +19,15 @@ type Upload struct {
 	writer *Writer
 	ctx    context.Context
 	inline []byte
+	packed []byte // inline, once finished
+	size   int64
 	spill  *objectWriter // once it has outgrown InlineBytes
 	kept   bool
 }
+
+type inlineBuffer = [InlineBytes]byte
+
+var inlineBuffers = sync.Pool{New: func() any { return new(inlineBuffer) }}
 
 // NewUpload starts an empty upload.
 func (w *Writer) NewUpload(ctx context.Context) *Upload { return &Upload{writer: w, ctx: ctx} }
@@ -28,6 +37,9 @@ func (u *Upload) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	if u.spill == nil && len(u.inline)+len(p) <= InlineBytes {
+		if u.inline == nil {
+			u.inline = inlineBuffers.Get().(*inlineBuffer)[:0]
+		}
 		u.inline = append(u.inline, p...)
 		return len(p), nil
 	}
@@ -51,6 +63,12 @@ func (u *Upload) key() Key { return Table(tableUploads).Text(u.spill.object.Name
 // Finish stores what is still buffered.
 func (u *Upload) Finish() error {
 	if u.spill == nil {
+		// Once, here, rather than by every node's Pebble at every compaction.
+		u.packed, u.size = s2.EncodeSnappy(nil, u.inline), int64(len(u.inline))
+		if u.inline != nil {
+			inlineBuffers.Put((*inlineBuffer)(u.inline[:InlineBytes]))
+		}
+		u.inline = nil
 		return nil
 	}
 	return u.spill.flush()
@@ -59,7 +77,7 @@ func (u *Upload) Finish() error {
 // Size is the number of bytes in a finished upload.
 func (u *Upload) Size() int64 {
 	if u.spill == nil {
-		return int64(len(u.inline))
+		return u.size
 	}
 	return u.spill.size
 }
@@ -74,7 +92,7 @@ func (u *Upload) Keep(tx *Tx) Content {
 		tx.OnCommit(func() { u.kept = true })
 	} else if c.Size > 0 {
 		c.term, c.serial = u.writer.term, u.writer.content.serial.Add(1)
-		tx.Set(c.inlineKey(), u.inline)
+		tx.Set(c.inlineKey(), u.packed)
 	}
 	return c
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/ledger"
+	"github.com/postlude-dev/postlude/store"
 )
 
 // maxInlineTotal bounds the transcripts that ride in one answer.
@@ -26,7 +27,7 @@ type grant struct {
 
 type excerpt struct {
 	ledger.Span
-	stored []byte
+	source store.Source
 }
 
 func (g *grants) ask(l *ledger.Ledger, f *feed, ref ledger.Ref) ledger.Verdict {
@@ -51,7 +52,7 @@ func (g *grants) excerpts(l *ledger.Ledger, spans []ledger.Span) (excerpts []exc
 		return nil
 	}
 	for _, span := range spans {
-		excerpts = append(excerpts, excerpt{span, l.Tx().Source(span.Content).Inline})
+		excerpts = append(excerpts, excerpt{span, l.Tx().Source(span.Content)})
 		g.inlineBytes += int(span.Content.Size)
 	}
 	return excerpts
@@ -66,24 +67,37 @@ func (g *grants) throttleFeeds() {
 // claims does the work that need not hold up the writer.
 func (g *grants) claims() []api.Claim {
 	claims := make([]api.Claim, len(g.granted))
+	arrays := arrayBuilder{view: g.request.Inline, arrays: make([]byte, 0, g.inlineBytes+2*len(claims))}
 	for i, granted := range g.granted {
 		if claims[i] = granted.claim; granted.inline != nil {
-			claims[i].Entries = entryArray(granted.inline, g.request.Inline)
+			claims[i].Entries = arrays.add(granted.inline)
 		}
 	}
 	return claims
 }
 
-func entryArray(excerpts []excerpt, view api.View) []byte {
-	array := append(make([]byte, 0, len(excerpts[0].stored)+2), '[')
+// arrayBuilder turns stored lines into JSON arrays that share one allocation.
+type arrayBuilder struct {
+	view           api.View
+	arrays, stored []byte
+}
+
+// add returns nil for damaged content, which the transcript route then reports.
+func (b *arrayBuilder) add(excerpts []excerpt) []byte {
+	array := append(b.arrays[len(b.arrays):], '[')
 	for _, e := range excerpts {
+		var err error
+		if b.stored, err = e.source.Bytes(b.stored); err != nil {
+			return nil
+		}
 		index := 0
-		for line := range bytes.Lines(e.stored) {
-			if selects(e.Span, index, view, line[0]) {
+		for line := range bytes.Lines(b.stored) {
+			if selects(e.Span, index, b.view, line[0]) {
 				array = append(append(array, line[1:len(line)-1]...), ',')
 			}
 			index++
 		}
 	}
-	return append(bytes.TrimSuffix(array, []byte{','}), ']')
+	b.arrays = append(bytes.TrimSuffix(array, []byte{','}), ']')
+	return slices.Clip(b.arrays)
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
@@ -26,7 +27,8 @@ type Intake struct {
 	ending    ledger.Ending
 	known     ledger.Digests // of the stored revision that the entries have matched so far
 	lastTime  int64
-	line      bytes.Buffer
+	frame     bytes.Buffer // an entry's line without its text
+	quoted    []byte
 	continued bool
 }
 
@@ -48,7 +50,7 @@ func (d *Dispatcher) Receive(ctx context.Context, header *api.SessionHeader) (*I
 	return in, nil
 }
 
-// Add takes the next entry.
+// Add takes the next entry, and may change it.
 func (in *Intake) Add(entry *api.Entry) error {
 	e := &in.ending
 	index := e.Digests.Len()
@@ -66,20 +68,45 @@ func (in *Intake) Add(entry *api.Entry) error {
 		return nil
 	}
 
-	in.line.Reset()
-	in.line.Grow(len(entry.Text) + len(entry.Text)/8 + 256)
-	if api.ViewConversation.Shows(entry) {
-		in.line.WriteByte(markSpoken)
-	} else {
-		in.line.WriteByte(markOther)
-	}
-	if err := json.MarshalWrite(&in.line, entry, api.Lenient); err != nil {
-		return api.Invalidf("entry %d: %v", entry.Seq, err)
-	}
-	in.line.WriteByte('\n')
-	e.Digests = e.Digests.Add(hash, in.line.Len())
-	_, err = e.Upload.Write(in.line.Bytes())
+	size, err := in.store(entry)
+	e.Digests = e.Digests.Add(hash, size)
 	return err
+}
+
+// store writes an entry's line. The text goes a piece at a time, so that a huge one is not held twice more.
+func (in *Intake) store(entry *api.Entry) (size int, err error) {
+	const emptyText, piece = `"text":""`, 64 << 10
+	text, mark := entry.Text, byte(markOther)
+	if api.ViewConversation.Shows(entry) {
+		mark = markSpoken
+	}
+	entry.Text = ""
+	in.frame.Reset()
+	in.frame.WriteByte(mark)
+	if err := json.MarshalWrite(&in.frame, entry, api.Lenient); err != nil {
+		return 0, api.Invalidf("entry %d: %v", entry.Seq, err)
+	}
+	in.frame.WriteByte('\n')
+	// The members before the text hold only values that checkEntry has let through.
+	gap := bytes.Index(in.frame.Bytes(), []byte(emptyText)) + len(emptyText) - 1
+	write := func(p []byte) {
+		if size += len(p); err == nil {
+			_, err = in.ending.Upload.Write(p)
+		}
+	}
+
+	write(in.frame.Bytes()[:gap])
+	for text != "" && err == nil {
+		end := min(piece, len(text))
+		for end < len(text) && !utf8.RuneStart(text[end]) {
+			end++
+		}
+		in.quoted, _ = jsontext.AppendQuote(slices.Grow(in.quoted[:0], end+end/8), text[:end]) // it mends bad UTF-8, which is all that it reports
+		write(in.quoted[1 : len(in.quoted)-1])
+		text = text[end:]
+	}
+	write(in.frame.Bytes()[gap:])
+	return size, err
 }
 
 // Finish stores the last of the text, given the whole header.

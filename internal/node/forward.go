@@ -106,6 +106,7 @@ func (c *core) forward(w http.ResponseWriter, r *http.Request, term uint64) bool
 			}
 		},
 	}
+	w.Header().Set(api.ForwardedHeader, "1")
 	proxy.ServeHTTP(w, r)
 	return true
 }

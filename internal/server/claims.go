@@ -17,10 +17,10 @@ import (
 const keepAlive = 15 * time.Second
 
 func (s *Server) claimRoutes() {
-	route(s, "POST /v1/claims", plugins, "Lease claims", func(c *call, request *api.ClaimRequest) (api.Claims, error) {
-		claims, err := s.dispatch.Claim(c.ctx, c.token.Plugin, request)
-		return api.Claims{Claims: claims}, err
-	})
+	s.handle(endpoint{
+		pattern: "POST /v1/claims", roles: plugins, summary: "Lease claims",
+		body: reflect.TypeFor[api.ClaimRequest](), answer: reflect.TypeFor[api.Claims](),
+	}, s.claim)
 	route(s, "POST /v1/claims/{id}/ack", plugins, "End a lease", updating(s, func(l *ledger.Ledger, c *call, ack *api.Ack) (api.Acked, error) {
 		return l.Ack(c.token.Plugin, c.id(), ack)
 	}))
@@ -35,6 +35,18 @@ func (s *Server) claimRoutes() {
 		pattern: "GET /v1/notices", roles: plugins, summary: "Be told when there is work to claim",
 		query: reflect.TypeFor[api.NoticeQuery](), answer: reflect.TypeFor[api.Notice](), answerType: api.JSONLines,
 	}, s.streamNotices)
+}
+
+func (s *Server) claim(c *call) error {
+	var request api.ClaimRequest
+	if err := c.readJSON(&request); err != nil {
+		return err
+	}
+	claims, err := s.dispatch.Claim(c.ctx, c.token.Plugin, &request)
+	if err != nil || c.request.Header.Get("Accept") != api.ClaimLines {
+		return c.answer(api.Claims{Claims: claims}, err)
+	}
+	return c.answerWith(api.ClaimLines, func(body *bytes.Buffer) error { return api.WriteClaimLines(body, claims) })
 }
 
 func prepareAck(c *call, body jsontext.Value) (step[api.Acked], func(), error) {

@@ -118,14 +118,21 @@ func (c *call) answer(out any, err error) error {
 	if err != nil {
 		return err
 	}
+	return c.answerWith(jsonType, func(body *bytes.Buffer) error {
+		defer body.WriteByte('\n')
+		return json.MarshalWrite(body, out, api.Lenient)
+	})
+}
+
+// answerWith sends what write writes, unless it fails.
+func (c *call) answerWith(contentType string, write func(*bytes.Buffer) error) error {
 	body := answerBuffers.Get().(*bytes.Buffer)
 	defer answerBuffers.Put(body)
 	body.Reset()
-	if err := json.MarshalWrite(body, out, api.Lenient); err != nil {
+	if err := write(body); err != nil {
 		return err
 	}
-	body.WriteByte('\n')
-	c.writer.Header().Set("Content-Type", jsonType)
+	c.writer.Header().Set("Content-Type", contentType)
 	c.writer.Header().Set("Content-Length", strconv.Itoa(body.Len()))
 	_, _ = c.writer.Write(body.Bytes()) // the caller has hung up
 	return nil
