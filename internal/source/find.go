@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
@@ -9,74 +10,128 @@ import (
 	"github.com/postlude-dev/postlude/internal/transcript"
 )
 
-// candidate is a file that may be a transcript.
-type candidate struct {
-	path     string
-	size     int64
-	modified time.Time
-	named    bool // by the caller, and not just found in a folder
+// Listing is what lies under some paths.
+type Listing struct {
+	Items []*Item
+	// Active is when a host last touched its index of sessions.
+	Active time.Time
+	// Report has what could not be listed.
+	Report *Report
 }
 
-// finder lists the regular files under some paths, each once. It follows links.
-type finder struct {
-	tally   *tally
-	found   []*candidate
-	files   map[string]*candidate // by real path
-	folders map[string]bool       // likewise
-}
-
-func find(ctx context.Context, paths []string, t *tally) ([]*candidate, error) {
-	f := &finder{tally: t, files: map[string]*candidate{}, folders: map[string]bool{}}
+// List finds the regular files under some paths, each once, and the parts of
+// the stores among them. It follows links, and opens no transcript file. See
+// transcript.Store.List for live. The items can be sent until opener is closed.
+func List(ctx context.Context, opener *transcript.Opener, paths []string, exclude Exclusions, live time.Time) (*Listing, error) {
+	f := &finder{opener: opener, exclude: exclude, live: live, files: map[string]*Item{}, folders: map[string]bool{}}
 	for _, path := range paths {
-		f.visit(ctx, path, true)
+		f.visit(ctx, path, "", true)
 	}
-	return f.found, ctx.Err()
+	f.Report = f.tally.finish()
+	return &f.Listing, ctx.Err()
 }
 
-func (f *finder) visit(ctx context.Context, path string, named bool) {
+type finder struct {
+	Listing
+	opener  *transcript.Opener
+	exclude Exclusions
+	live    time.Time
+
+	tally   tally
+	files   map[string]*Item // by real path
+	folders map[string]bool  // likewise
+}
+
+// visit is given the real path if that is known, which saves a call for each folder above.
+func (f *finder) visit(ctx context.Context, path, resolved string, named bool) {
+	c := &Item{Path: path, named: named}
 	info, err := os.Stat(path)
-	var resolved string
-	if err == nil {
-		resolved, err = realPath(path)
+	if err == nil && resolved == "" {
+		resolved, err = transcript.RealPath(path)
 	}
 	switch {
+	case f.excludes(path, resolved):
+		f.tally.skip(c, "excluded")
 	case err != nil:
-		f.tally.unreadable(&candidate{path: path, named: named}, err)
+		f.tally.unreadable(c, err)
 	case info.IsDir():
 		if !f.folders[resolved] {
 			f.folders[resolved] = true
-			f.visitFolder(ctx, path)
+			f.visitFolder(ctx, c, resolved)
 		}
 	case f.files[resolved] != nil:
 		f.files[resolved].named = f.files[resolved].named || named
 	default:
-		c := &candidate{path: path, size: info.Size(), modified: info.ModTime(), named: named}
-		f.files[resolved] = c
-		if what := transcript.Sidecar(path); what != "" {
-			f.tally.skip(path, "not a session: "+what)
-		} else {
-			f.found = append(f.found, c)
-		}
+		c.Size, c.Modified, f.files[resolved] = info.Size(), info.ModTime(), c
+		f.visitFile(ctx, c, resolved)
 	}
 }
 
-func (f *finder) visitFolder(ctx context.Context, path string) {
-	children, err := os.ReadDir(path)
+func (f *finder) excludes(path, resolved string) bool {
+	if f.exclude.globs == nil {
+		return false
+	}
+	absolute, _ := filepath.Abs(path) // or else resolving it has failed too
+	return f.exclude.Cover(absolute) || resolved != absolute && f.exclude.Cover(resolved)
+}
+
+func (f *finder) visitFolder(ctx context.Context, folder *Item, resolved string) {
+	children, err := os.ReadDir(folder.Path)
 	if err != nil {
-		f.tally.refuse(path, err) // it may hide any number of sessions
+		f.tally.refuse(folder, err) // it may hide any number of sessions
 	}
 	for _, child := range children {
 		if ctx.Err() != nil {
 			return
 		}
-		f.visit(ctx, filepath.Join(path, child.Name()), false)
+		known := ""
+		if child.Type()&fs.ModeSymlink == 0 {
+			known = filepath.Join(resolved, child.Name())
+		}
+		f.visit(ctx, filepath.Join(folder.Path, child.Name()), known, false)
 	}
 }
 
-func realPath(path string) (string, error) {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
+func (f *finder) visitFile(ctx context.Context, c *Item, resolved string) {
+	switch what := transcript.Sidecar(c.Path); {
+	case what != "":
+		f.tally.skip(c, "not a session: "+what)
+		if f.opener.LearnIndex(resolved) {
+			f.touch(c.Modified)
+		}
+	case transcript.NamedLikeStore(c.Path) || c.named && transcript.NamedLikeDatabase(c.Path):
+		if err := f.visitStore(ctx, c); err != nil {
+			f.tally.refuse(c, err)
+		}
+	default:
+		f.Items = append(f.Items, c)
 	}
-	return filepath.EvalSymlinks(absolute)
+}
+
+func (f *finder) visitStore(ctx context.Context, c *Item) error {
+	store, err := f.opener.OpenStore(ctx, c.Path)
+	if err != nil {
+		return err
+	}
+	listing, err := store.List(ctx, f.live)
+	if err != nil {
+		return err
+	}
+	if store.Warning != "" {
+		f.tally.warn(c, store.Warning)
+	}
+	if len(listing.Parts) == 0 {
+		f.tally.skip(c, "the store has no sessions")
+	}
+	f.touch(listing.Active)
+	for _, part := range listing.Parts {
+		f.Items = append(f.Items, &Item{Path: c.Path, Part: part, Size: part.Size, Modified: part.Modified})
+	}
+	return nil
+}
+
+func (f *finder) touch(at time.Time) {
+	if at.After(f.Active) {
+		f.Active = at
+	}
 }

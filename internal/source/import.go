@@ -7,11 +7,13 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/internal/footprint"
 	"github.com/postlude-dev/postlude/internal/transcript"
 	"github.com/postlude-dev/postlude/sdk"
 )
@@ -24,6 +26,14 @@ type Options struct {
 	Scopes []string
 	// StoreOnly stores the sessions and creates no claims.
 	StoreOnly bool
+	// Exclude leaves out files by their path, and sessions by their working directory.
+	Exclude Exclusions
+	// KeepSecrets sends credentials as they are.
+	KeepSecrets bool
+	// PluginSessions sends even the sessions that a plugin's command started.
+	PluginSessions bool
+	// Bookmarks, if set, lets a session that has grown be sent from where it left off.
+	Bookmarks Bookmarks
 	// Progress is called often, one call at a time. It must return quickly.
 	Progress func(Progress)
 }
@@ -40,8 +50,10 @@ const (
 type importer struct {
 	client  *sdk.Client
 	options Options
-	opener  transcript.Opener
+	opener  *transcript.Opener
 	tally   *tally
+
+	footprints footprint.Reader
 
 	tasks     *errgroup.Group
 	reading   *semaphore.Weighted
@@ -53,28 +65,39 @@ type importer struct {
 // stopped early, because ctx ended or the gateway could not be reached or
 // refused the token. The report is never nil, and importing again is safe.
 func Import(ctx context.Context, client *sdk.Client, paths []string, opts Options) (*Report, error) {
+	var opener transcript.Opener
+	defer opener.Close()
+	listing, err := List(ctx, &opener, paths, opts.Exclude, time.Time{})
+	if err != nil {
+		return listing.Report, err
+	}
+	return listing.Send(ctx, client, &opener, opts)
+}
+
+// Send is Import for what has been listed. Its report includes the listing's.
+func (l *Listing) Send(ctx context.Context, client *sdk.Client, opener *transcript.Opener, opts Options) (*Report, error) {
 	im := &importer{
 		client:    client,
+		opener:    opener,
 		options:   opts,
 		tally:     &tally{onProgress: opts.Progress},
 		reading:   semaphore.NewWeighted(readingBudget),
 		uploading: semaphore.NewWeighted(uploadingBudget),
 	}
-	err := im.run(ctx, paths)
+	if l.Report != nil {
+		im.tally.report = *l.Report
+	}
+	err := im.run(ctx, l.Items)
 	return im.tally.finish(), err
 }
 
-func (im *importer) run(ctx context.Context, paths []string) error {
-	candidates, err := find(ctx, paths, im.tally)
-	if err != nil {
-		return err
-	}
-	queues, err := im.plan(ctx, candidates)
+func (im *importer) run(ctx context.Context, items []*Item) error {
+	queues, err := im.plan(ctx, items)
 	if err != nil {
 		return err
 	}
 	im.tally.advance(0, 0)
-	waiting := make(chan []*candidate, len(queues))
+	waiting := make(chan []*Item, len(queues))
 	for _, files := range queues {
 		waiting <- files
 	}
@@ -96,9 +119,9 @@ func (im *importer) run(ctx context.Context, paths []string) error {
 	return im.tasks.Wait()
 }
 
-func (im *importer) reserveReading(ctx context.Context, c *candidate) (release func(), err error) {
-	weight := c.size
-	if strings.HasPrefix(strings.ToLower(filepath.Ext(c.path)), ".zst") {
+func (im *importer) reserveReading(ctx context.Context, c *Item) (release func(), err error) {
+	weight := c.Size
+	if strings.HasPrefix(strings.ToLower(filepath.Ext(c.Path)), ".zst") {
 		weight *= typicalSqueeze
 	}
 	weight = min(weight, readingBudget/2)

@@ -12,14 +12,14 @@ import (
 	"github.com/postlude-dev/postlude/internal/transcript"
 )
 
-// plan looks into each candidate, and returns the transcripts as queues. Files
+// plan looks into each item, and returns the transcripts as queues. Files
 // that may share a session are in one queue, oldest first.
-func (im *importer) plan(ctx context.Context, candidates []*candidate) ([][]*candidate, error) {
-	slices.SortFunc(candidates, byAge)
-	keys := make([]string, len(candidates))
+func (im *importer) plan(ctx context.Context, items []*Item) ([][]*Item, error) {
+	slices.SortFunc(items, ByAge)
+	keys := make([]string, len(items))
 	var lookers errgroup.Group
 	lookers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, c := range candidates {
+	for i, c := range items {
 		lookers.Go(func() error {
 			release, err := im.reserveReading(ctx, c)
 			if err != nil {
@@ -35,9 +35,9 @@ func (im *importer) plan(ctx context.Context, candidates []*candidate) ([][]*can
 	if err := lookers.Wait(); err != nil {
 		return nil, err
 	}
-	var queues [][]*candidate
+	var queues [][]*Item
 	places := map[string]int{}
-	for i, c := range candidates {
+	for i, c := range items {
 		if keys[i] == "" {
 			continue
 		}
@@ -47,14 +47,17 @@ func (im *importer) plan(ctx context.Context, candidates []*candidate) ([][]*can
 		}
 		queues[places[keys[i]]] = append(queues[places[keys[i]]], c)
 		im.tally.progress.FilesTotal++
-		im.tally.progress.BytesTotal += c.size
+		im.tally.progress.BytesTotal += c.Size
 	}
 	return queues, nil
 }
 
 // queueKey is the same for files that may hold the same session.
-func (im *importer) queueKey(c *candidate) (string, error) {
-	f, err := im.opener.Open(c.path)
+func (im *importer) queueKey(c *Item) (string, error) {
+	if c.Part != nil {
+		return "session " + c.Part.SessionID, nil
+	}
+	f, err := im.opener.Open(c.Path)
 	if err != nil {
 		return "", err
 	}
@@ -67,26 +70,28 @@ func (im *importer) queueKey(c *candidate) (string, error) {
 			return "session " + session.Header.SessionID, nil
 		}
 	}
-	return "file " + c.path, nil // empty or damaged, which importing it will report
+	return "file " + c.Path, nil // empty or damaged, which importing it will report
 }
 
-// byAge puts archives first, by the time in their names, which copying keeps.
-func byAge(a, b *candidate) int {
+// ByAge is the order in which to send a session's items. It puts archives
+// first, by the time in their names, which copying keeps.
+func ByAge(a, b *Item) int {
 	const live = "~" // after any date
 	return cmp.Or(
-		cmp.Compare(cmp.Or(transcript.ArchivedAt(a.path), live), cmp.Or(transcript.ArchivedAt(b.path), live)),
-		a.modified.Compare(b.modified),
-		cmp.Compare(a.size, b.size),
-		cmp.Compare(a.path, b.path),
+		cmp.Compare(cmp.Or(transcript.ArchivedAt(a.Path), live), cmp.Or(transcript.ArchivedAt(b.Path), live)),
+		a.Modified.Compare(b.Modified),
+		cmp.Compare(a.Size, b.Size),
+		cmp.Compare(a.Path, b.Path),
 	)
 }
 
 // unreadable reports a file that could not be opened as a transcript.
-func (t *tally) unreadable(c *candidate, err error) {
+func (t *tally) unreadable(c *Item, err error) {
 	foreign := errors.Is(err, transcript.ErrNotTranscript) || errors.Is(err, transcript.ErrNotRegular)
-	if errors.Is(err, transcript.ErrEmpty) || !c.named && (foreign || !transcript.NamedLikeOne(c.path)) {
-		t.skip(c.path, reason(err))
+	c.Unrecognised = errors.Is(err, transcript.ErrNotTranscript)
+	if errors.Is(err, transcript.ErrEmpty) || !c.named && (foreign || !transcript.NamedLikeOne(c.Path)) {
+		t.skip(c, reason(err))
 	} else {
-		t.refuse(c.path, err)
+		t.refuse(c, err)
 	}
 }

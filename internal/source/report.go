@@ -8,13 +8,14 @@ import (
 	"sync"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/internal/secrets"
 	"github.com/postlude-dev/postlude/internal/transcript"
 	"github.com/postlude-dev/postlude/lanes"
 )
 
 // Report says what an import did.
 type Report struct {
-	Files int `json:"files"` // transcript files that were read to their end
+	Files int `json:"files"` // transcript files, and sessions of stores, that were read to their end
 
 	New       int `json:"new"`
 	Revised   int `json:"revised"`
@@ -25,12 +26,17 @@ type Report struct {
 	// SessionIDs holds each session that the gateway confirmed, once, sorted.
 	SessionIDs []string `json:"sessionIds"`
 
+	// Masked counts the credentials that were masked, by kind.
+	Masked secrets.Counts `json:"masked"`
+
 	DamagedLines   int `json:"damagedLines"`
 	UnknownRecords int `json:"unknownRecords"`
 
 	// Skipped files had nothing to send. Refused ones had, or may have had.
 	Skipped []Omission `json:"skipped"`
 	Refused []Omission `json:"refused"`
+	// Warnings are about stores that were read, but perhaps not in full.
+	Warnings []Omission `json:"warnings"`
 }
 
 // Omission is a file, or one session of it, that was not imported.
@@ -53,16 +59,23 @@ type tally struct {
 	onProgress func(Progress)
 }
 
-func (t *tally) skip(path, reason string) {
+func (t *tally) skip(c *Item, reason string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.report.Skipped = append(t.report.Skipped, Omission{path, reason})
+	t.report.Skipped = append(t.report.Skipped, Omission{c.Name(), reason})
 }
 
-func (t *tally) refuse(path string, err error) {
+func (t *tally) warn(c *Item, reason string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.report.Refused = append(t.report.Refused, Omission{path, reason(err)})
+	t.report.Warnings = append(t.report.Warnings, Omission{c.Name(), reason})
+}
+
+func (t *tally) refuse(c *Item, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	c.Refusal = reason(err)
+	t.report.Refused = append(t.report.Refused, Omission{c.Name(), c.Refusal})
 }
 
 // reason words an error without its path, which is told beside it.
@@ -81,7 +94,7 @@ func (t *tally) read(stats transcript.Stats) {
 	t.report.UnknownRecords += stats.Unknown
 }
 
-func (t *tally) confirmed(header *api.SessionHeader, ended api.SessionEnded) {
+func (t *tally) confirmed(header *api.SessionHeader, ended api.SessionEnded, masked secrets.Counts) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
@@ -91,6 +104,12 @@ func (t *tally) confirmed(header *api.SessionHeader, ended api.SessionEnded) {
 		t.report.Revised++
 	default:
 		t.report.New++
+	}
+	for kind, count := range masked {
+		if t.report.Masked == nil {
+			t.report.Masked = secrets.Counts{}
+		}
+		t.report.Masked[kind] += count
 	}
 	if header.LaneID != nil && *header.LaneID == lanes.Unknown {
 		t.report.UnknownLane++

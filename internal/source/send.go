@@ -1,12 +1,14 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"sync"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/internal/footprint"
 	"github.com/postlude-dev/postlude/internal/transcript"
 )
 
@@ -30,30 +32,28 @@ type sender struct {
 type unreadable struct{ error }
 
 // importFile fails only if the whole import must stop.
-func (s *sender) importFile(ctx context.Context, c *candidate) error {
+func (s *sender) importFile(ctx context.Context, c *Item) error {
 	release, err := s.reserveReading(ctx, c)
 	if err != nil {
 		return err
 	}
 	defer release()
 	var reached int64
-	err = s.sendFile(ctx, c.path, func(offset int64) {
-		if offset = min(offset, c.size); offset > reached {
+	err = s.sendFile(ctx, c, func(offset int64) {
+		if offset = min(offset, c.Size); offset > reached {
 			s.tally.advance(offset-reached, 0)
 			reached = offset
 		}
 	})
-	if failure, ok := errors.AsType[unreadable](err); ok {
-		s.tally.refuse(c.path, failure.error)
-	} else if err != nil {
+	if err := s.blameFile(c, err); err != nil {
 		return err
 	}
-	s.tally.advance(c.size-reached, 1)
+	s.tally.advance(c.Size-reached, 1)
 	return nil
 }
 
-func (s *sender) sendFile(ctx context.Context, path string, onRead func(int64)) error {
-	f, err := s.opener.Open(path)
+func (s *sender) sendFile(ctx context.Context, c *Item, onRead func(int64)) error {
+	f, err := c.open(ctx, s.opener)
 	if err != nil {
 		return unreadable{err}
 	}
@@ -64,81 +64,102 @@ func (s *sender) sendFile(ctx context.Context, path string, onRead func(int64)) 
 		if err != nil {
 			return unreadable{err}
 		}
-		if err := s.send(ctx, place{path, sessions}, session); err != nil {
+		if why := s.unwanted(c, session); why != "" {
+			if s.tally.skip(c, why); f.Format.FromHost() {
+				return nil
+			}
+		} else if err := s.send(ctx, s.outgoing(place{c, sessions}, f, session)); err != nil {
 			return err
 		}
 		sessions++
 	}
 	s.tally.read(f.Stats)
+	c.Unrecognised = sessions == 0 && f.Stats != transcript.Stats{}
 	switch {
 	case sessions > 0:
 	case f.Stats == transcript.Stats{}:
-		s.tally.skip(path, "the session has no entries")
+		s.tally.skip(c, "the session has no entries")
 	case f.Format.FromHost():
 		// The host may be in the middle of writing the first message.
-		s.tally.skip(path, fmt.Sprintf("the session has no entries (damaged lines: %d, unknown records: %d)", f.Damaged, f.Unknown))
+		s.tally.skip(c, fmt.Sprintf("the session has no entries (damaged lines: %d, unknown records: %d)", f.Damaged, f.Unknown))
 	default:
 		return unreadable{errors.New("no session could be read: the JSON is damaged, or its members are not those of a message")}
 	}
 	return nil
 }
 
-// place is where a session can be found again.
-type place struct {
-	path    string
-	ordinal int
+// unwanted says why a session is left out, or gives "".
+func (im *importer) unwanted(c *Item, session *transcript.Session) string {
+	h, origin := &session.Header, session.Origin
+	trace := footprint.Session{ID: h.SessionID, ParentID: h.ParentID, Dir: origin.Dir, Headless: origin.Headless,
+		StartedAt: cmp.Or(origin.StartedAt, c.Modified.UnixMilli())}
+	switch {
+	case im.options.Exclude.Cover(origin.Dir):
+		return "its working directory is excluded"
+	case !im.options.PluginSessions && im.footprints.Made(trace):
+		return "a plugin's command started this session"
+	}
+	return ""
 }
 
-func (s *sender) send(ctx context.Context, at place, session *transcript.Session) error {
-	id := session.Header.SessionID
+func (s *sender) send(ctx context.Context, o *outgoing) error {
+	id := o.session.Header.SessionID
 	if s.unsettled[id] || len(s.unsettled) == maxUnsettled {
 		s.background.Wait()
 		clear(s.unsettled)
 	}
-	var head []api.Entry
-	size := 0
-	for entry, err := range session.Entries() {
-		if err != nil {
-			return unreadable{err}
-		}
-		head = append(head, entry)
-		if size += entryOverhead + len(entry.Text) + len(entry.Extra); size > smallSessionBytes {
-			break
-		}
+	if continues, err := o.passBookmark(); err != nil || !continues {
+		return s.conclude(ctx, o, api.SessionEnded{}, cmp.Or(err, errRewritten))
 	}
-	header := s.options.header(session.Header)
+	size, err := o.readHead()
+	if err != nil {
+		return err
+	}
 	if size > smallSessionBytes {
-		ended, err := s.streamWithRetries(ctx, at, session, head)
-		return s.settle(at.path, &header, ended, err)
+		ended, err := s.stream(ctx, o)
+		return s.conclude(ctx, o, ended, err)
 	}
 	weight := int64(max(size, minUploadWeight))
 	if err := s.uploading.Acquire(ctx, weight); err != nil {
 		return err
 	}
+	session := api.Session{SessionHeader: o.header(), Entries: o.head}
+	session.StoreOnly = session.StoreOnly || transcript.OnlyHeartbeats(o.head)
 	s.unsettled[id] = true
 	s.background.Add(1)
 	s.tasks.Go(func() error {
 		defer s.background.Done()
 		defer s.uploading.Release(weight)
-		ended, err := s.client.EndSession(ctx, api.Session{SessionHeader: header, Entries: head})
-		return s.settle(at.path, &header, ended, err)
+		ended, err := s.client.EndSession(ctx, session)
+		return s.blameFile(o.item, s.conclude(ctx, o, ended, err))
 	})
 	return nil
 }
 
-// settle reports the gateway's answer, and returns an error that is not about this session.
-func (im *importer) settle(path string, header *api.SessionHeader, ended api.SessionEnded, err error) error {
+// settle reports how a session fared, and returns an error that is not about this session.
+func (im *importer) settle(o *outgoing, ended api.SessionEnded, err error) error {
+	header := o.header()
 	if err == nil {
-		im.tally.confirmed(header, ended)
+		o.setBookmark(ended)
+		im.tally.confirmed(&header, ended, o.masked)
 		return nil
 	}
 	switch api.CodeOf(err) {
 	case api.CodePurged:
-		im.tally.skip(path, fmt.Sprintf("session %q was purged, and stays out", header.SessionID))
+		im.tally.skip(o.item, fmt.Sprintf("session %q was purged, and stays out", header.SessionID))
 	case api.CodeInvalidInput, api.CodeTooLarge, api.CodeConflict, api.CodeNotFound, api.CodePruned:
-		im.tally.refuse(path, fmt.Errorf("the gateway refused session %.80q: %w", header.SessionID, err))
+		im.tally.refuse(o.item, fmt.Errorf("the gateway refused session %.80q: %w", header.SessionID, err))
 	default:
 		return err
 	}
 	return nil
+}
+
+// blameFile reports a failure of the file, and returns any other.
+func (im *importer) blameFile(c *Item, err error) error {
+	if failure, ok := errors.AsType[unreadable](err); ok {
+		im.tally.refuse(c, failure.error)
+		return nil
+	}
+	return err
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/postlude-dev/postlude/api"
-	"github.com/postlude-dev/postlude/internal/transcript"
 )
 
 // The pauses double, and together outlast a gateway's restart.
@@ -16,27 +15,34 @@ const (
 	firstPause     = 100 * time.Millisecond
 )
 
-// streamWithRetries streams a session whose first entries have been read. The
-// SDK cannot repeat a stream, so each further attempt opens the file again.
-func (im *importer) streamWithRetries(ctx context.Context, at place, session *transcript.Session, head []api.Entry) (api.SessionEnded, error) {
-	ended, err := im.stream(ctx, session, head)
+var (
+	// errInterrupted marks a stream that broke off. Until a stream has begun,
+	// the SDK does the retrying.
+	errInterrupted = errors.New("the upload was interrupted")
+	errRewritten   = errors.New("the session no longer begins as it did")
+)
+
+// conclude takes the result of a first attempt. If that broke off, or continued
+// what the gateway does not hold, it sends the whole session. The SDK cannot
+// repeat a stream, so each further attempt opens the file again.
+func (im *importer) conclude(ctx context.Context, o *outgoing, ended api.SessionEnded, err error) error {
+	if errors.Is(err, errRewritten) || o.continues != nil && api.CodeOf(err) == api.CodeConflict {
+		ended, err = im.streamAgain(ctx, o)
+	}
 	for attempt := 1; attempt < streamAttempts && errors.Is(err, errInterrupted); attempt++ {
 		select {
 		case <-ctx.Done():
-			return ended, ctx.Err()
+			return ctx.Err()
 		case <-time.After(firstPause << (attempt - 1)):
 		}
-		ended, err = im.streamAgain(ctx, at, session.Header.SessionID)
+		ended, err = im.streamAgain(ctx, o)
 	}
-	return ended, err
+	return im.settle(o, ended, err)
 }
 
-// errInterrupted marks a stream that broke off. Until a stream has begun, the
-// SDK does the retrying.
-var errInterrupted = errors.New("the upload was interrupted")
-
-func (im *importer) streamAgain(ctx context.Context, at place, id string) (api.SessionEnded, error) {
-	f, err := im.opener.Open(at.path)
+// streamAgain replaces o with a fresh reading of its session.
+func (im *importer) streamAgain(ctx context.Context, o *outgoing) (api.SessionEnded, error) {
+	f, err := o.item.open(ctx, im.opener)
 	if err != nil {
 		return api.SessionEnded{}, unreadable{err}
 	}
@@ -46,33 +52,33 @@ func (im *importer) streamAgain(ctx context.Context, at place, id string) (api.S
 		if err != nil {
 			return api.SessionEnded{}, unreadable{err}
 		}
-		if ordinal == at.ordinal && session.Header.SessionID == id {
-			return im.stream(ctx, session, nil)
+		if ordinal == o.ordinal && session.Header.SessionID == o.session.Header.SessionID {
+			*o = *im.outgoing(o.place, f, session)
+			return im.stream(ctx, o)
 		}
 		ordinal++
 	}
 	return api.SessionEnded{}, unreadable{errors.New("the file was replaced while it was being sent: import it again")}
 }
 
-func (im *importer) stream(ctx context.Context, session *transcript.Session, head []api.Entry) (api.SessionEnded, error) {
+func (im *importer) stream(ctx context.Context, o *outgoing) (api.SessionEnded, error) {
 	var readErr error
 	begun := false
 	entries := func(yield func(api.Entry, error) bool) {
 		begun = true
-		for i, entry := range head {
-			head[i] = api.Entry{} // it may be huge
+		for i, entry := range o.head {
+			o.head[i] = api.Entry{} // it may be huge
 			if !yield(entry, nil) {
 				return
 			}
 		}
-		for entry, err := range session.Entries() {
+		for entry, err := range o.entries() {
 			if readErr = err; !yield(entry, err) {
 				return
 			}
 		}
 	}
-	header := im.options.header(session.Header)
-	ended, err := im.client.StreamSession(ctx, header, entries, func() api.SessionHeader { return session.Header })
+	ended, err := im.client.StreamSession(ctx, o.header(), entries, o.header)
 	switch code := api.CodeOf(err); {
 	case readErr != nil:
 		err = unreadable{readErr}

@@ -15,6 +15,7 @@ import (
 // formats share: numbering, repeats, tool names and the joining of text.
 type builder struct {
 	header api.SessionHeader
+	origin Origin
 	stats  Stats
 
 	// Every entry of the current record gets these.
@@ -31,6 +32,7 @@ type builder struct {
 // at sets the time of the current record, which the session lasted until.
 func (b *builder) at(timestamp loose) {
 	b.timestamp = timestamp.millis()
+	b.origin.StartedAt = cmp.Or(b.origin.StartedAt, b.timestamp)
 	b.header.EndedAt = max(b.header.EndedAt, b.timestamp)
 }
 

@@ -17,6 +17,8 @@ type claudeRecord struct {
 	SessionID  string `json:"sessionId"`
 	AgentID    string `json:"agentId"`
 	Timestamp  loose  `json:"timestamp"`
+	Dir        loose  `json:"cwd"`
+	Entrypoint loose  `json:"entrypoint"`
 	Sidechain  bool   `json:"isSidechain"`
 	Meta       bool   `json:"isMeta"`
 	Summary    bool   `json:"isCompactSummary"`
@@ -93,6 +95,7 @@ func (c *claudeCode) record(b *builder, data []byte) error {
 	}
 	if b.seq == 0 && r.SessionID != "" {
 		c.identify(&b.header, &r)
+		b.origin.Dir, b.origin.Headless = string(r.Dir), strings.HasPrefix(string(r.Entrypoint), "sdk")
 	}
 	b.at(r.Timestamp)
 	b.inherited = r.ForkedFrom.SessionID != "" || c.copiedID != "" && r.SessionID == c.copiedID

@@ -22,6 +22,7 @@ type codexPayload struct {
 	ForkedID  loose `json:"forked_from_id"`
 	ParentID  loose `json:"parent_thread_id"`
 	Source    loose `json:"source"`
+	Dir       loose `json:"cwd"`
 	Model     loose `json:"model"`
 	TurnID    loose `json:"turn_id"`
 	StartedAt loose `json:"started_at"`
@@ -133,6 +134,7 @@ func (c *codex) meta(b *builder, p *codexPayload) {
 		source.Subagent.into(&subagent)
 	}
 	h.SessionID, h.ParentID = string(p.ID), string(cmp.Or(p.ParentID, subagent.Spawn.ParentID, p.ForkedID))
+	b.origin.Dir, b.origin.Headless = string(p.Dir), p.Source == "exec"
 	if p.ForkedID != "" {
 		c.forkedAt = cmp.Or(p.Timestamp.millis(), b.timestamp)
 	}

@@ -14,6 +14,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
@@ -49,16 +50,25 @@ type File struct {
 	OnRead func(offset int64)
 
 	path    string // absolute, since a host's folders say something about a session
-	file    *os.File
+	content io.ReaderAt
 	size    int64
 	layout  layout
-	indexes *indexCache
+	opener  *Opener
+
+	// A part of a store has records in place of content.
+	part    *Part
+	records func(visit func([]byte) error) error
 }
 
-// Opener opens files, and remembers the session indexes that it finds beside
-// them. The zero value is ready, and safe for concurrent use.
+// Opener opens files and stores, and remembers what it learns of their
+// sessions. The zero value is ready, and safe for concurrent use.
 type Opener struct {
-	indexes indexCache
+	indexing sync.Mutex
+	indexes  map[string]*index // by path
+
+	mu     sync.Mutex
+	places map[string]Place
+	stores []*Store
 }
 
 // Open opens one file. Use an Opener for many.
@@ -70,7 +80,7 @@ func (o *Opener) Open(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.indexes = &o.indexes
+	f.opener = o
 	if err := f.detect(); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
@@ -90,12 +100,26 @@ func openFile(path string) (*File, error) {
 	if f.path, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
-	f.file, err = os.Open(path)
+	f.content, err = os.Open(path)
 	return f, err
 }
 
 // Close closes the file.
-func (f *File) Close() error { return f.file.Close() }
+func (f *File) Close() error {
+	if file, ok := f.content.(io.Closer); ok {
+		return file.Close()
+	}
+	return nil
+}
+
+// RealPath is the absolute path of a file, with links resolved.
+func RealPath(path string) (string, error) {
+	absolute, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(absolute)
+}
 
 // text reads the file from its start, decompressed and as UTF-8. Each call
 // gives an independent reader.
@@ -122,7 +146,7 @@ type cursor struct {
 }
 
 func (c *cursor) Read(p []byte) (int, error) {
-	n, err := io.NewSectionReader(c.f.file, 0, c.f.size).ReadAt(p, c.offset)
+	n, err := io.NewSectionReader(c.f.content, 0, c.f.size).ReadAt(p, c.offset)
 	c.offset += int64(n)
 	if c.f.OnRead != nil {
 		c.f.OnRead(c.offset)

@@ -27,6 +27,8 @@ var (
 		{regexp.MustCompile(`(?i)\.checkpoint\.[^.]+\.jsonl`), "a checkpoint"},
 		{regexp.MustCompile(`(?i)\.bak([.-]|$)`), "a backup"},
 		{regexp.MustCompile(`(?i)\.(tmp|lock)$`), "a temporary file"},
+		{regexp.MustCompile(`(?i)\.(sqlite3?|db)-(wal|shm|journal)$`), "a database's log"},
+		{regexp.MustCompile(`^[0-9a-f]{64}\.jsonl\.zst$`), "a cold archive, which is read through its store"},
 	}
 )
 
@@ -47,6 +49,11 @@ func ArchivedAt(path string) string {
 		return match[1]
 	}
 	return ""
+}
+
+// Archived reports whether a file's name or folder says that its session has ended.
+func Archived(path string) bool {
+	return ArchivedAt(path) != "" || filepath.Base(filepath.Dir(path)) == "archived_sessions"
 }
 
 // NamedLikeOne reports whether a file has an extension that transcripts have.

@@ -14,6 +14,7 @@ type openClawRecord struct {
 	ID        loose   `json:"id"`
 	Timestamp loose   `json:"timestamp"`
 	Parent    loose   `json:"parentSession"`
+	Dir       loose   `json:"cwd"`
 	Summary   loose   `json:"summary"`
 	Content   content `json:"content"`
 	Message   struct {
@@ -93,6 +94,7 @@ func (o *openClaw) record(b *builder, data []byte) error {
 
 func (o *openClaw) identify(b *builder, r *openClawRecord) {
 	b.header.SessionID = cmp.Or(b.header.SessionID, string(r.ID))
+	b.origin.Dir = string(r.Dir)
 	if r.Parent != "" {
 		name := foreignStem(string(r.Parent))
 		b.header.ParentID = cmp.Or(b.header.ParentID, uuidPattern.FindString(name), name)

@@ -2,22 +2,23 @@ package transcript
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/postlude-dev/postlude/api"
 )
 
 var (
+	openClawHeartbeats = []string{"Read HEARTBEAT.md if it exists", "[OpenClaw heartbeat poll]"}
+
 	// Prompts that the host sends in the person's place.
-	openClawPrompts = []string{
+	openClawPrompts = append([]string{
 		"A new session was started via /new or /reset",
-		"Read HEARTBEAT.md if it exists",
-		"[OpenClaw heartbeat poll]",
 		"Pre-compaction memory flush",
 		"A scheduled reminder has been triggered",
 		"An async command you ran earlier has completed",
 		"[System Message]",
-	}
+	}, openClawHeartbeats...)
 
 	// What the host puts in front of a person's words: blocks of channel
 	// metadata, system events, notes of attachments, the sender and the time.
@@ -40,6 +41,20 @@ var (
 	openClawTags = setOf(`relevant-memories relevant_memories hindsight_memories supermemory-context
 		active_memory_plugin system-reminder skill`)
 )
+
+// OnlyHeartbeats reports whether entries are OpenClaw's polls of a chat, in which nobody said anything.
+func OnlyHeartbeats(entries []api.Entry) bool {
+	polled := false
+	for i := range entries {
+		e := &entries[i]
+		if api.ViewConversation.Shows(e) {
+			return false
+		}
+		polled = polled || e.Kind == api.KindInjected && e.Role == api.RoleUser &&
+			slices.ContainsFunc(openClawHeartbeats, func(prompt string) bool { return strings.Contains(e.Text, prompt) })
+	}
+	return polled
+}
 
 func splitOpenClaw(b *builder, text string) {
 	// Tags and preambles come in any order, so each stretch between tags is split again.

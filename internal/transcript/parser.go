@@ -2,6 +2,7 @@ package transcript
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/postlude-dev/postlude/api"
 )
@@ -40,7 +41,7 @@ func (p *Parser) Stats() Stats { return p.stats }
 // readLog reads a host's log.
 func (f *File) readLog(out *output) error {
 	var p *Parser
-	identify := func(*api.SessionHeader) {}
+	identify := f.placeGuest
 	switch f.Format {
 	case FormatClaudeCode:
 		p = newParser(api.SessionHeader{}, (&claudeCode{file: f}).record)
@@ -50,16 +51,24 @@ func (f *File) readLog(out *output) error {
 		p, identify = NewOpenClawParser(api.SessionHeader{}), f.placeOpenClaw
 	}
 	defer func() { f.Stats = p.stats }()
-	err := f.eachRecord(f.text(), func(record []byte) error {
+	each := func(visit func([]byte) error) error { return f.eachRecord(f.text(), visit) }
+	if f.part != nil {
+		each, p.header.SessionID = f.records, f.part.SessionID
+	}
+	err := each(func(record []byte) error {
 		entries := p.Parse(record)
 		if out.session == nil && len(entries) > 0 {
 			if p.header.SessionID == "" {
 				p.header.SessionID = f.idOfHeadless(entries)
 			}
 			identify(&p.header)
+			out.origin = p.origin
 		}
 		return out.put(&p.header, entries)
 	})
+	if f.part != nil {
+		p.header.Outcome = cmp.Or(f.part.outcome, p.header.Outcome)
+	}
 	if err == nil {
 		out.end(&p.header)
 	}

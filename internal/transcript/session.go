@@ -12,8 +12,16 @@ type Session struct {
 	// Header is complete from the start, but for Outcome and EndedAt, which are
 	// final once Entries has been drained.
 	Header api.SessionHeader
+	Origin Origin
 
 	steps *stepper
+}
+
+// Origin is what a host's first records say about how a session was started.
+type Origin struct {
+	Dir       string // the working directory
+	StartedAt int64
+	Headless  bool // a program drove the host, and not a person
 }
 
 // Sessions yields the file's sessions in order. A session's entries can be
@@ -112,13 +120,14 @@ func (f *File) steps(yield func(step) bool) {
 type output struct {
 	yield   func(step) bool
 	session *Session // nil between sessions
+	origin  Origin
 }
 
 // put adds entries to the open session, or begins one with the header.
 func (o *output) put(header *api.SessionHeader, entries []api.Entry) error {
 	for _, entry := range entries {
 		if o.session == nil {
-			o.session = &Session{Header: *header}
+			o.session = &Session{Header: *header, Origin: o.origin}
 			if !o.yield(step{begins: o.session}) {
 				return errStopped
 			}
