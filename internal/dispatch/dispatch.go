@@ -209,7 +209,7 @@ func (d *Dispatcher) apply(effects *ledger.Effects) {
 
 // publish leaves the reason out of the log, since a plugin's error may quote a transcript.
 func (d *Dispatcher) publish(event api.Diagnostic) {
-	d.log.Warn("claim ended unprocessed", "event", event.Event, "consumer", fmt.Sprintf("%q", event.ConsumerID), "work", event.WorkID)
+	d.log.Warn("claim ended unprocessed", "event", event.Event, "consumer", hclog.Quote(event.ConsumerID), "work", event.WorkID)
 	body, err := json.Marshal(event, api.Lenient)
 	if err == nil {
 		err = d.broker.PublishDiagnostic(event.Event, event.ConsumerID, body)

@@ -58,11 +58,14 @@ type lease struct {
 
 func (f *feed) open() bool { return !f.throttled && f.consumer.Enabled && !f.consumer.Paused }
 
-// hungry reports whether asking the ledger would bring more offers.
-func (f *feed) hungry() bool { return f.behind && len(f.offered) <= f.window/2 }
+// bare reports whether every offer, if there is one, is in some request's hands.
+func (f *feed) bare() bool { return f.inFlight+len(f.arrived) == 0 }
+
+// hungry reports whether it is time to ask the ledger for more offers.
+func (f *feed) hungry() bool { return f.behind && (len(f.offered) <= f.window/2 || f.bare()) }
 
 // idle reports whether no live work is in sight, so that backfilled work may go.
-func (f *feed) idle() bool { return !f.behind && f.inFlight+len(f.arrived) == 0 }
+func (f *feed) idle() bool { return !f.behind && f.bare() }
 
 func (f *feed) hasWork() bool { return len(f.offered) > 0 || f.behind || f.backlog }
 

@@ -113,7 +113,7 @@ func (w *waiter) plan(impatient bool) (e errand, coming bool) {
 		f.window = max(f.window, 2*w.limit)
 		arrived, inFlight = arrived+len(f.arrived), inFlight+f.inFlight
 		if f.hungry() {
-			e.refills = append(e.refills, refill{f, false, f.window})
+			e.refills = append(e.refills, refill{f, false, max(f.window, len(f.offered)+w.limit)})
 		}
 	}
 	if len(e.refills) > 0 && arrived+inFlight < w.limit && !impatient {
