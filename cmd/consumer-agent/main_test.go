@@ -9,8 +9,11 @@ import (
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/gatewaytest"
+	"github.com/postlude-dev/postlude/internal/hosttest"
 	"github.com/postlude-dev/postlude/sdk"
 )
+
+func TestMain(m *testing.M) { hosttest.Main(m) }
 
 func TestCommandLine(t *testing.T) {
 	gw := gatewaytest.Start(t)

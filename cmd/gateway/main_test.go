@@ -66,7 +66,8 @@ func (m machine) command(args ...string) *exec.Cmd {
 	m.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, self, args...)
 	cmd.Dir = m.dir
-	cmd.Env = []string{asGateway + "=1", "PATH=" + os.Getenv("PATH"), "POSTLUDE_DATA=data", "POSTLUDE_LISTEN=127.0.0.1:0", "POSTLUDE_PLUGIN=."}
+	cmd.Env = []string{asGateway + "=1", "PATH=" + os.Getenv("PATH"), "POSTLUDE_DATA=data", "POSTLUDE_LISTEN=127.0.0.1:0", "POSTLUDE_PLUGIN=.",
+		"XDG_STATE_HOME=" + m.dir}
 	return cmd
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/internal/footprint"
 	"github.com/postlude-dev/postlude/sdk"
 	"github.com/postlude-dev/postlude/sdk/command"
 )
@@ -51,6 +52,7 @@ type agent struct {
 	env      []string
 	stop     context.CancelCauseFunc
 	contests *contests
+	trail    *footprint.Recorder
 }
 
 // halt is a fault of this machine or of the options, which no claim should pay for.
@@ -65,7 +67,8 @@ func Run(ctx context.Context, client *sdk.Client, opts Options) error {
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	a := &agent{Options: opts, env: environment(client.URL(), opts), stop: stop, contests: newContests()}
+	a := &agent{Options: opts, env: environment(client.URL(), opts), stop: stop, contests: newContests(), trail: footprint.NewRecorder(opts.Dir)}
+	defer a.trail.Close()
 	err := client.Work(ctx, sdk.WorkOptions{
 		Concurrency: opts.Concurrency, UntilIdle: opts.UntilIdle, View: opts.View,
 		RunLimit: opts.Timeout, Lease: opts.Lease, Grace: opts.Grace,

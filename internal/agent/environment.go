@@ -9,6 +9,7 @@ import (
 
 	"github.com/adrg/xdg"
 
+	"github.com/postlude-dev/postlude/internal/footprint"
 	"github.com/postlude-dev/postlude/lanes"
 )
 
@@ -22,7 +23,7 @@ func environment(url string, opts Options) []string {
 		"PWD="+opts.Dir,
 		"POSTLUDE_URL="+url,
 		"POSTLUDE_TOKEN="+opts.Token,
-		"POSTLUDE_WORKER=1",
+		footprint.Variable+"=1",
 	)
 }
 

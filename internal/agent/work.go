@@ -55,6 +55,7 @@ func (a *agent) work(ctx context.Context, job *sdk.Job) error {
 	}
 
 	resultPath, stdout := filepath.Join(folder, "result.json"), &spool{to: a.Stdout, dir: folder}
+	defer a.leaveFootprint(stateDir)()
 	ran, err := command.Run(ctx, a.Command, command.Options{
 		Dir: a.Dir, Input: append(stdin, '\n'), KillGrace: killGrace,
 		Stdout: stdout, Stderr: sharedStderr{a.Stderr}, MaxOutputBytes: api.MaxErrorBytes,
@@ -116,4 +117,14 @@ func writePrivate(path string, content io.Reader) error {
 	}
 	_, err = io.Copy(file, content)
 	return errors.Join(err, file.Close())
+}
+
+// leaveFootprint notes that a command runs until end, so that a scan can tell the sessions that it starts.
+func (a *agent) leaveFootprint(stateDir string) (end func()) {
+	begun := a.trail.Begin(stateDir, a.Timeout+killGrace)
+	return func() {
+		if err := errors.Join(begun, a.trail.End()); err != nil {
+			a.Logger.Debug("cannot note that a command ran, so sessions that it starts may be sent back to it", "error", err)
+		}
+	}
 }

@@ -46,6 +46,8 @@ type commands struct {
 	Run     runCmd     `cmd:"" group:"work" without:"url,token" help:"Do the whole job once: import transcripts and run a plugin on them."`
 	Serve   serveCmd   `cmd:"" group:"work" without:"url,token,json" help:"Run the gateway until it is stopped."`
 	Import  importCmd  `cmd:"" group:"work" help:"Send files or folders of transcripts to a running gateway."`
+	Watch   watchCmd   `cmd:"" group:"work" without:"json" help:"Send the sessions of running hosts to a gateway, as they end."`
+	Hook    hookCmd    `cmd:"" group:"work" without:"url,token,json" help:"Note that a session has ended. For a host's SessionEnd hook."`
 	Inspect inspectCmd `cmd:"" group:"work" without:"url,token,data" help:"Print a transcript file's entries as JSON lines. Needs no gateway."`
 
 	Status      statusCmd      `cmd:"" group:"operate" help:"Show each consumer's claims, and what they pin."`

@@ -1,11 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
+	"slices"
 
 	"github.com/postlude-dev/postlude/internal/source"
 	"github.com/postlude-dev/postlude/lanes"
@@ -16,10 +19,17 @@ type transcriptArgs struct {
 	Paths  []string `arg:"" name:"path" help:"Transcript files, or folders to search."`
 	Lane   *string  `placeholder:"LANE" help:"Put every new session in this lane, whatever its host says."`
 	Scopes []string `name:"scope" sep:"none" placeholder:"SCOPE" help:"Add this scope to every session. Repeatable."`
+	filterFlags
+	PluginSessions bool `help:"Also send the sessions that a plugin's own command started."`
 }
 
 func (a *transcriptArgs) checkPaths() error {
-	for _, path := range a.Paths {
+	_, err := a.options()
+	return cmp.Or(err, checkPaths(a.Paths))
+}
+
+func checkPaths(paths []string) error {
+	for _, path := range paths {
 		if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 			return fmt.Errorf("%s does not exist: name a transcript file, or a folder of them", path)
 		}
@@ -28,9 +38,14 @@ func (a *transcriptArgs) checkPaths() error {
 }
 
 func (a *transcriptArgs) send(ctx context.Context, op *operator, storeOnly bool) (*source.Report, error) {
+	opts, err := a.options()
+	if err != nil {
+		return &source.Report{}, err
+	}
 	show, finish := op.progress()
 	defer finish()
-	return source.Import(ctx, op.gateway, a.Paths, source.Options{Lane: typedLane(a.Lane), Scopes: a.Scopes, StoreOnly: storeOnly, Progress: show})
+	opts.Lane, opts.Scopes, opts.StoreOnly, opts.PluginSessions, opts.Progress = typedLane(a.Lane), a.Scopes, storeOnly, a.PluginSessions, show
+	return source.Import(ctx, op.gateway, a.Paths, opts)
 }
 
 type importCmd struct {
@@ -39,7 +54,7 @@ type importCmd struct {
 }
 
 func (importCmd) Help() string {
-	return "It reads Claude Code, Codex, OpenClaw and pi logs, OpenAI and Anthropic messages, ShareGPT and " +
+	return "It reads Claude Code, Codex, OpenClaw and pi logs, OpenClaw's SQLite store, OpenAI and Anthropic messages, ShareGPT and " +
 		"exported sessions, plain or zstd-compressed. Repeating it is safe. It exits 1 if a file was refused.\n\n" +
 		examples("gateway import ~/.claude/projects ~/.codex/sessions", "gateway import chats.jsonl --scope support --store-only")
 }
@@ -75,8 +90,14 @@ func (c *console) showImport(r *source.Report) {
 	for _, file := range r.Refused {
 		c.say("Refused %s: %s", file.Path, file.Reason)
 	}
+	for _, file := range r.Warnings {
+		c.say("Warning about %s: %s", file.Path, file.Reason)
+	}
 	c.say("Files: %d read, %d skipped, %d refused", r.Files, len(r.Skipped), len(r.Refused))
 	c.say("Sessions: %d new, %d revised, %d already known", r.New, r.Revised, r.Duplicate)
+	for _, kind := range slices.Sorted(maps.Keys(r.Masked)) {
+		c.say("Masked: %d %s", r.Masked[kind], kind)
+	}
 	if r.DamagedLines+r.UnknownRecords > 0 {
 		c.say("Left out: %s", unread(r.DamagedLines, r.UnknownRecords))
 	}

@@ -27,6 +27,7 @@ type serveCmd struct {
 	LogLevel string   `default:"info" enum:"${levels}" placeholder:"LEVEL" help:"One of ${levels}. Default: ${default}."`
 	LogJSON  bool     `name:"log-json" help:"Log JSON lines."`
 
+	Watch      serveWatchFlags `embed:""`
 	Deployment deploymentFlags `embed:""`
 }
 
@@ -47,6 +48,10 @@ func (cmd *serveCmd) Run(ctx context.Context, c *console, g *globals) error {
 
 func (cmd *serveCmd) serve(ctx context.Context, c *console, g *globals) (err error) {
 	manifests, err := cmd.loadPlugins()
+	if err != nil {
+		return err
+	}
+	watching, err := cmd.Watch.prepare(g, cmd.Watch.Paths)
 	if err != nil {
 		return err
 	}
@@ -80,6 +85,11 @@ func (cmd *serveCmd) serve(ctx context.Context, c *console, g *globals) (err err
 	defer workers.Wait()
 	ctx, stop := gateway.whileUp(ctx)
 	defer stop()
+	stopWatching, err := gateway.watch(ctx, watching, log)
+	if err != nil {
+		return err
+	}
+	defer stopWatching()
 	for _, manifest := range manifests {
 		if manifest.Worker.Command != nil {
 			workers.Go(func() {

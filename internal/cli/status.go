@@ -23,13 +23,21 @@ func (statusCmd) Run(ctx context.Context, op *operator) error {
 	if err != nil {
 		return err
 	}
-	return op.answer(status, func() {
+	watchers, err := op.gateway.Watchers(ctx)
+	if err != nil {
+		return err
+	}
+	return op.answer(struct {
+		api.Status
+		api.WatcherList
+	}{status, api.WatcherList{Watchers: watchers}}, func() {
 		op.facts(
 			row{"Sessions", status.Sessions},
 			row{"Transcripts", size(status.StoredBytes) + " stored, " + size(status.PinnedBytes) + " pinned"},
 			row{"Next backstop", when(status.NextBackstopAt)})
 		op.say("")
 		op.listConsumers(status.Consumers)
+		op.listSources(watchers)
 		if len(status.Nodes) > 1 || slices.ContainsFunc(status.Nodes, func(n api.Node) bool { return n.DiskFull }) {
 			op.say("")
 			op.listNodes(status.Nodes)

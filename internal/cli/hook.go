@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/adrg/xdg"
+
+	"github.com/postlude-dev/postlude/internal/footprint"
+	"github.com/postlude-dev/postlude/internal/spool"
+	"github.com/postlude-dev/postlude/lanes"
+)
+
+// hookPatience is within the second that Codex allows a hook.
+const hookPatience = 800 * time.Millisecond
+
+type hookCmd struct{}
+
+func (hookCmd) Help() string {
+	return "It reads the SessionEnd event of Claude Code or Codex from stdin, and leaves a notice for the " +
+		"serve or watch that has the same --data, now or when that next starts. It always exits 0.\n\n" +
+		examples(`echo '{"transcript_path": "/logs/a.jsonl"}' | gateway hook`)
+}
+
+// Run never fails, since a host would show that to its user, and a scan makes up for it.
+func (hookCmd) Run(ctx context.Context, c *console, g *globals) error {
+	if err := takeNotice(ctx, c, g); err != nil {
+		c.remark("gateway: the end of the session was not noted: %s", err)
+	}
+	return nil
+}
+
+func takeNotice(ctx context.Context, c *console, g *globals) error {
+	var notice spool.Notice
+	parsed := make(chan error, 1)
+	go func() { // reading stdin cannot be cancelled, so this may end only with the process
+		var err error
+		notice, err = spool.Parse(c.Stdin)
+		parsed <- err
+	}()
+	select {
+	case err := <-parsed:
+		if err != nil {
+			return err
+		}
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(hookPatience):
+		return errors.New("no JSON value came on stdin")
+	}
+	if c.Getenv(footprint.Variable) != "" {
+		return footprint.NoteSession(notice.SessionID)
+	}
+	return g.spool().Add(notice)
+}
+
+// hostDir is where hooks and watchers keep what is meant for the gateway that
+// --data names. The data folder itself may not exist yet, or on this machine.
+func (g *globals) hostDir() string {
+	data, _ := filepath.Abs(g.Data) // with no working directory, all relative names share one
+	return filepath.Join(xdg.StateHome, "postlude", "hosts", lanes.Token(data))
+}
+
+func (g *globals) spool() spool.Spool { return spool.Spool(filepath.Join(g.hostDir(), "hooks")) }
