@@ -7,6 +7,8 @@ type DeadFilter struct {
 	WorkID     string `json:"workId,omitzero"`
 	Error      string `json:"error,omitzero" doc:"Text that the last error contains, or the error of a group."`
 	SessionFilter
+
+	Group *string `json:"group,omitzero" doc:"The error of a group, which selects that group alone."`
 }
 
 // DeadQuery is the query of GET /v1/dlq.

@@ -8,11 +8,13 @@ const (
 	TokenAdmin  TokenRole = "admin"
 	TokenHost   TokenRole = "host" // ends sessions
 	TokenPlugin TokenRole = "plugin"
+
+	TokenMetrics TokenRole = "metrics" // reads /metrics
 )
 
 // TokenRequest is the body of POST /v1/tokens.
 type TokenRequest struct {
-	Role   TokenRole `json:"role" enum:"admin,host,plugin"`
+	Role   TokenRole `json:"role" enum:"admin,host,plugin,metrics"`
 	Plugin string    `json:"plugin,omitzero" doc:"With the plugin role."`
 	Name   string    `json:"name,omitzero" doc:"A note on who holds it."`
 }

@@ -31,6 +31,7 @@ func (c *claim) matches(f *api.DeadFilter) bool {
 	return (f.SessionID == "" || f.SessionID == c.session.ID) &&
 		(f.WorkID == "" || f.WorkID == c.workID()) &&
 		c.session.matches(&f.SessionFilter) &&
+		(f.Group == nil || *f.Group == errorGroup(c.lastError())) &&
 		(strings.Contains(c.lastError(), f.Error) || errorGroup(c.lastError()) == f.Error)
 }
 

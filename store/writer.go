@@ -28,6 +28,7 @@ type Writer struct {
 	content  contentState
 	upkeep   sync.Mutex  // held while files and objects must stay as they are
 	closed   atomic.Bool // to all but a restore
+	observer atomic.Pointer[Observer]
 
 	ctx     context.Context // ends with the term
 	end     context.CancelCauseFunc
@@ -199,7 +200,7 @@ func (w *Writer) gather(next *request) (gathered []*request) {
 // commit answers even the updates that failed or wrote nothing only after the
 // append, since what they saw rests on the others.
 func (w *Writer) commit(requests []*request) {
-	err := w.flush()
+	err := w.flushObserved(requests)
 	if err != nil {
 		w.end(err)
 	}

@@ -74,8 +74,8 @@ func Find(tx *store.Tx, hash Hash) (api.Token, bool) {
 // Create makes a token. The answer is the only place where it ever appears.
 func Create(tx *store.Tx, request api.TokenRequest, now int64) (api.Token, error) {
 	switch {
-	case !slices.Contains([]api.TokenRole{api.TokenAdmin, api.TokenHost, api.TokenPlugin}, request.Role):
-		return api.Token{}, api.Invalidf("role %.40q is unknown: use admin, host or plugin", request.Role)
+	case !slices.Contains([]api.TokenRole{api.TokenAdmin, api.TokenHost, api.TokenPlugin, api.TokenMetrics}, request.Role):
+		return api.Token{}, api.Invalidf("role %.40q is unknown: use admin, host, plugin or metrics", request.Role)
 	case (request.Role == api.TokenPlugin) != (request.Plugin != ""):
 		return api.Token{}, api.Invalidf("plugin is required with the role plugin, and goes with no other")
 	case len(request.Name) > api.MaxIDBytes:

@@ -15,7 +15,7 @@ type tokenCmd struct {
 }
 
 type tokenCreate struct {
-	Role   api.TokenRole `placeholder:"ROLE" help:"admin operates, host ends sessions, plugin claims them."`
+	Role   api.TokenRole `placeholder:"ROLE" help:"admin operates, host ends sessions, plugin claims them, metrics reads /metrics."`
 	Plugin string        `placeholder:"ID" help:"The plugin that it acts as. Implies --role plugin."`
 	Name   string        `placeholder:"TEXT" help:"A note on who holds it."`
 }

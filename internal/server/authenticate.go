@@ -17,7 +17,7 @@ var (
 	hosts            = []api.TokenRole{api.TokenHost, api.TokenAdmin}
 	plugins          = []api.TokenRole{api.TokenPlugin}
 	pluginsAndAdmins = []api.TokenRole{api.TokenPlugin, api.TokenAdmin}
-	anyone           = []api.TokenRole{api.TokenAdmin, api.TokenHost, api.TokenPlugin}
+	anyone           = []api.TokenRole{api.TokenAdmin, api.TokenHost, api.TokenPlugin, api.TokenMetrics}
 )
 
 var (
@@ -80,7 +80,10 @@ func (s *Server) authenticate(c *call, roles []api.TokenRole) (release func(), e
 	if !strings.EqualFold(scheme, "Bearer") {
 		return nil, errNoToken
 	}
-	hash := auth.HashOf(strings.TrimSpace(secret))
+	hash, err := s.identify(c, strings.TrimSpace(secret))
+	if err != nil {
+		return nil, err
+	}
 	id := hash.ID()
 
 	// Joining comes before the lookup, so that no revocation falls between them.
