@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/go-json-experiment/json"
@@ -45,6 +46,19 @@ func (c *call) readBody() ([]byte, error) {
 		return nil, explain(err)
 	}
 	return bytes.TrimPrefix(data.Bytes(), byteOrderMark), nil
+}
+
+// discardBody reads the rest of a refused request, within reason. Closing the
+// connection on a caller that is still sending would cost it the answer.
+func (c *call) discardBody() {
+	const most, patience = 4 * api.MaxBodyBytes, 2 * time.Second
+	r, connection := c.request, http.NewResponseController(c.writer)
+	if r.ContentLength == 0 || r.ContentLength > most || r.Header.Get("Expect") != "" || connection.SetReadDeadline(time.Now().Add(patience)) != nil {
+		return
+	}
+	if _, err := io.CopyN(io.Discard, r.Body, most); errors.Is(err, io.EOF) {
+		_ = connection.SetReadDeadline(time.Time{}) // it took the first
+	}
 }
 
 // readJSON decodes the body. An empty one stands for {}.

@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"fmt"
+	"net/http"
 	"reflect"
 	"regexp"
 	"strings"
@@ -20,6 +21,9 @@ var pathParameter = regexp.MustCompile(`{(\w+)}`)
 func (s *Server) openAPI() ([]byte, error) {
 	schemas := huma.NewMapRegistry("#/components/schemas/", huma.DefaultSchemaNamer)
 	schemas.RegisterTypeAlias(reflect.TypeFor[jsontext.Value](), reflect.TypeFor[any]())
+	for named, described := range enums {
+		schemas.RegisterTypeAlias(named, described)
+	}
 	document := &huma.OpenAPI{
 		OpenAPI:  "3.1.0",
 		Info:     &huma.Info{Title: "Postlude", Version: "1", Description: "Times are Unix milliseconds. Ids in paths are percent-encoded."},
@@ -32,7 +36,24 @@ func (s *Server) openAPI() ([]byte, error) {
 	for _, e := range s.endpoints {
 		document.AddOperation(e.operation(schemas))
 	}
+	for path, summary := range openRoutes {
+		document.AddOperation(&huma.Operation{
+			Method: http.MethodGet, Path: path, Summary: summary, OperationID: "get-" + strings.TrimSuffix(path[1:], ".json"),
+			Security: []map[string][]string{{}}, Responses: map[string]*huma.Response{"200": {Description: "OK"}},
+		})
+	}
+	for _, schema := range schemas.Map() {
+		denyNull(schema)
+	}
+	schemas.Map()["Entry"].AdditionalProperties = true
 	return document.MarshalJSON()
+}
+
+// openRoutes need no token.
+var openRoutes = map[string]string{
+	"/healthz":      "Ask whether the gateway runs",
+	"/readyz":       "Ask whether the gateway can serve",
+	"/openapi.json": "Read this document",
 }
 
 func (e endpoint) operation(schemas huma.Registry) *huma.Operation {
@@ -51,6 +72,9 @@ func (e endpoint) operation(schemas huma.Registry) *huma.Operation {
 			"200":     {Description: "OK", Content: content(e.answerType, e.answer)},
 			"default": {Description: "A problem", Content: content(problemType, reflect.TypeFor[api.Error]())},
 		},
+	}
+	if e.roles == nil {
+		op.Description, op.Security = "", []map[string][]string{{}}
 	}
 	for _, match := range pathParameter.FindAllStringSubmatch(path, -1) {
 		op.Parameters = append(op.Parameters, &huma.Param{Name: match[1], In: "path", Required: true, Schema: &huma.Schema{Type: huma.TypeString}})

@@ -45,9 +45,6 @@ type call struct {
 	streaming bool // the answer has begun
 }
 
-// id is the {id} of the path.
-func (c *call) id() string { return c.request.PathValue("id") }
-
 // handle adds a route whose handler reads and writes for itself.
 func (s *Server) handle(e endpoint, handler func(*call) error) {
 	s.endpoints = append(s.endpoints, e)

@@ -45,6 +45,8 @@ func New(d *dispatch.Dispatcher, log hclog.Logger) *Server {
 	s.stateRoutes()
 	s.sectionRoutes()
 	s.relayRoutes()
+	s.consoleRoutes()
+	s.healthRoutes()
 
 	document := sync.OnceValues(s.openAPI)
 	s.mux.HandleFunc("GET /openapi.json", func(w http.ResponseWriter, _ *http.Request) {
@@ -62,7 +64,11 @@ func New(d *dispatch.Dispatcher, log hclog.Logger) *Server {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	s.mux.ServeHTTP(w, r)
+	if routable, ok := routable(r); ok {
+		s.mux.ServeHTTP(w, routable)
+	} else {
+		WriteProblem(w, errNoRoute)
+	}
 }
 
 func (s *Server) unknownRoute(w http.ResponseWriter, r *http.Request) {
@@ -73,7 +79,7 @@ func (s *Server) unknownRoute(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if len(allowed) == 0 {
-		WriteProblem(w, api.Errorf(api.CodeNotFound, "there is no such route: /openapi.json lists them, and ids in a path must be percent-encoded"))
+		WriteProblem(w, errNoRoute)
 		return
 	}
 	w.Header().Set("Allow", strings.Join(allowed, ", "))
@@ -101,6 +107,9 @@ func (s *Server) refuse(c *call, err error) {
 	if c.streaming {
 		// Ending the body normally would pass a part off as the whole.
 		panic(http.ErrAbortHandler)
+	}
+	if c.token.Role != "" {
+		c.discardBody()
 	}
 	WriteProblem(c.writer, problem)
 }
