@@ -105,6 +105,7 @@ func TestSystemEventsHaveOwners(t *testing.T) {
 		_ = leaveNote(t, r.plugin, api.Target{SessionKey: key}, "x").mustFail(t, api.CodeForbidden)
 		_ = got(r.plugin.PeekSystemEvents(ctx, api.Target{SessionKey: key})).mustFail(t, api.CodeForbidden)
 	}
+	_ = got(r.Client(r.Token(api.TokenRequest{Role: api.TokenMetrics})).PeekSystemEvents(ctx, global)).mustFail(t, api.CodeForbidden)
 
 	leaveNote(t, other, global, "quiet").must(t)
 	for i := range 25 {

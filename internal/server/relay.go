@@ -10,6 +10,9 @@ import (
 	"github.com/postlude-dev/postlude/ledger"
 )
 
+// Of these, only a plugin is held to its lanes.
+var hostsAndPlugins = []api.TokenRole{api.TokenPlugin, api.TokenHost, api.TokenAdmin}
+
 func (s *Server) relayRoutes() {
 	s.systemEventRoutes()
 	s.heartbeatRoutes(relay.NewPacemaker())
@@ -27,15 +30,13 @@ func (s *Server) relayRoutes() {
 }
 
 func (s *Server) systemEventRoutes() {
-	route(s, "POST /v1/system-events", anyone, "Leave a note for a session's next turn",
-		updating(s, func(l *ledger.Ledger, c *call, request *api.SystemEventRequest) (answer api.SystemEventQueued, _ error) {
-			inbox, err := relay.OpenInbox(l, c.token.Plugin, request.Target)
-			if err == nil {
-				answer.Queued, err = inbox.Enqueue(request.SystemNote, request.Replace)
-			}
-			return answer, err
-		}))
-	route(s, "GET /v1/system-events", anyone, "Read a session's notes",
+	route(s, "POST /v1/system-events", hostsAndPlugins, "Leave a note for a session's next turn", updating(s, leaveNote))
+	batchRoute[api.SystemEventRequest](s, "POST /v1/batch/system-events", hostsAndPlugins, "Leave many notes",
+		func(c *call, body jsontext.Value) (step[api.SystemEventQueued], func(), error) {
+			request := new(api.SystemEventRequest)
+			return func(l *ledger.Ledger) (api.SystemEventQueued, error) { return leaveNote(l, c, request) }, nil, decode(body, request)
+		})
+	route(s, "GET /v1/system-events", hostsAndPlugins, "Read a session's notes",
 		viewing(s, func(l *ledger.Ledger, c *call, target *api.Target) (api.SystemEvents, error) {
 			inbox, err := relay.OpenInbox(l, c.token.Plugin, *target)
 			if err != nil {
@@ -43,7 +44,7 @@ func (s *Server) systemEventRoutes() {
 			}
 			return inbox.Peek(), nil
 		}))
-	route(s, "POST /v1/system-events/drain", anyone, "Take a session's notes",
+	route(s, "POST /v1/system-events/drain", hostsAndPlugins, "Take a session's notes",
 		updating(s, func(l *ledger.Ledger, c *call, drain *api.SystemEventDrain) (api.SystemEvents, error) {
 			inbox, err := relay.OpenInbox(l, c.token.Plugin, drain.Target)
 			if err != nil {
@@ -53,17 +54,25 @@ func (s *Server) systemEventRoutes() {
 		}))
 }
 
+func leaveNote(l *ledger.Ledger, c *call, request *api.SystemEventRequest) (answer api.SystemEventQueued, _ error) {
+	inbox, err := relay.OpenInbox(l, c.token.Plugin, request.Target)
+	if err == nil {
+		answer.Queued, err = inbox.Enqueue(request.SystemNote, request.Replace)
+	}
+	return answer, err
+}
+
 func (s *Server) heartbeatRoutes(pacemaker *relay.Pacemaker) {
 	resolve := viewing(s, func(l *ledger.Ledger, c *call, named *api.Target) (api.Target, error) {
 		return relay.Resolve(l.Catalog(), c.token.Plugin, *named)
 	})
-	route(s, "POST /v1/heartbeats", anyone, "Ask for a heartbeat", func(c *call, request *api.WakeRequest) (_ struct{}, err error) {
+	route(s, "POST /v1/heartbeats", hostsAndPlugins, "Ask for a heartbeat", func(c *call, request *api.WakeRequest) (_ struct{}, err error) {
 		if request.Target, err = resolve(c, &request.Target); err == nil {
 			err = pacemaker.Request(c.token.Plugin, *request)
 		}
 		return struct{}{}, err
 	})
-	route(s, "POST /v1/heartbeats/run", anyone, "Run a heartbeat now, and wait for its result", func(c *call, wake *api.Wake) (result api.HeartbeatResult, err error) {
+	route(s, "POST /v1/heartbeats/run", hostsAndPlugins, "Run a heartbeat now, and wait for its result", func(c *call, wake *api.Wake) (result api.HeartbeatResult, err error) {
 		if wake.Target, err = resolve(c, &wake.Target); err != nil {
 			return result, err
 		}

@@ -59,10 +59,14 @@ export async function createApi(context: Context, claims: Claims, logging: Loggi
 
 function openSystem(context: Context): SystemRuntime {
   const calls = systemCalls(context.client);
-  const requestHeartbeat = (request?: Wire["WakeRequest"]) => {
-    const sent = calls.requestHeartbeat(request).catch((error) => context.log.error("a heartbeat could not be requested", { error }));
-    finishBeforeStop(context, sent);
-    return sent;
+  const requestHeartbeat = (request?: Wire["WakeRequest"]) =>
+    finishBeforeStop(context, calls.requestHeartbeat(request)).catch((error) => context.log.error("a heartbeat could not be requested", { error }));
+  return {
+    ...calls,
+    enqueueSystemEvent: (text, options) => finishBeforeStop(context, calls.enqueueSystemEvent(text, options)),
+    requestHeartbeat,
+    requestHeartbeatNow: requestHeartbeat,
+    runCommandWithTimeout,
+    formatNativeDependencyHint,
   };
-  return { ...calls, requestHeartbeat, requestHeartbeatNow: requestHeartbeat, runCommandWithTimeout, formatNativeDependencyHint };
 }

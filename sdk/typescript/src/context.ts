@@ -14,8 +14,8 @@ export interface Context {
   unfinished: Set<Promise<unknown>>;
 }
 
-export function finishBeforeStop({ unfinished }: Context, work: Promise<unknown>): void {
+export function finishBeforeStop<Value>({ unfinished }: Context, work: Promise<Value>): Promise<Value> {
   const forget = () => unfinished.delete(work);
   unfinished.add(work);
-  work.then(forget, forget);
+  return work.finally(forget);
 }

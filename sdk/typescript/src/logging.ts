@@ -26,8 +26,9 @@ export function createLogging(common: Fields, options: LogOptions) {
     getChildLogger(bindings: Fields = {}, { level }: { level?: LogLevel } = {}): Logger {
       const least = level ? rank(level) : usual;
       const at = (name: LogLevel) => (message: string, fields?: Fields) => {
-        const head = { time: new Date(), level: name, msg: message };
-        if (rank(name) >= least) writeLog(redact(encode({ ...head, ...common, ...bindings, ...fields, ...head })) + "\n");
+        if (rank(name) < least) return;
+        const head = { time: new Date().toISOString(), level: name, msg: message };
+        writeLog(redact(encode({ ...head, ...common, ...bindings, ...fields, ...head })) + "\n");
       };
       return { debug: at("debug"), info: at("info"), warn: at("warn"), error: at("error") };
     },
@@ -44,12 +45,14 @@ function rank(level: string): number {
 const describe = (value: unknown) => inspect(value, { maxStringLength: null, breakLength: Infinity });
 
 function encode(fields: Fields): string {
-  const members = Object.entries(fields).map(([name, value]) => {
-    try {
-      return [name, JSON.parse(JSON.stringify(value ?? null, (_, item: unknown) => (item instanceof Error ? describe(item) : item)))];
-    } catch {
-      return [name, describe(value)]; // a cycle, a BigInt or a function
-    }
-  });
-  return JSON.stringify(Object.fromEntries(members));
+  const members = Object.entries(fields).map(([name, value]) => `${JSON.stringify(name)}:${encodeValue(value)}`);
+  return `{${members.join()}}`;
+}
+
+function encodeValue(value: unknown): string {
+  try {
+    return JSON.stringify(value, typeof value === "object" ? (_, item: unknown) => (item instanceof Error ? describe(item) : item) : undefined) ?? "null";
+  } catch {
+    return JSON.stringify(describe(value)); // a cycle or a BigInt
+  }
 }

@@ -1,4 +1,6 @@
+import { Batcher } from "./batcher.js";
 import type { Client } from "./client.js";
+import type { Request } from "./transport.js";
 import type { Wire } from "./wire.js";
 
 export type SystemEvent = Wire["SystemEvent"];
@@ -15,15 +17,22 @@ export type SystemCalls = ReturnType<typeof systemCalls>;
 
 /** The calls that plugins and hosts share. A host sees all of a session's events, and a plugin its own. */
 export function systemCalls(client: Client) {
+  const notes = new Batcher<Partial<Wire["SystemEventQueued"]>>(client, "/v1/batch/system-events");
+  let noted: Promise<unknown> = Promise.resolve();
+  // A call comes after the notes that were left before it, whether or not they were awaited.
+  const call = <Answer>(request: Request) => noted.then(() => client.call<Answer>(request));
   const drain = async (body: Wire["SystemEventDrain"]) =>
-    (await client.post<Wire["SystemEvents"]>(`${path}/drain`, body, { repeatable: body.ids !== undefined })).events;
+    (await call<Wire["SystemEvents"]>({ path: `${path}/drain`, body: JSON.stringify(body), repeatable: body.ids !== undefined })).events;
   return {
     /** Leaves a note for a session's next turn, and wakes nobody. False for an empty text or a duplicate. */
-    enqueueSystemEvent: async (text: string, options: SystemEventOptions): Promise<boolean> =>
-      (await client.post<Wire["SystemEventQueued"]>(path, { ...options, text })).queued,
+    async enqueueSystemEvent(text: string, options: SystemEventOptions): Promise<boolean> {
+      const answer = notes.call(JSON.stringify({ ...options, text }), false);
+      noted = answer.catch(() => {});
+      return (await answer).queued ?? false;
+    },
 
     peekSystemEventEntries: async (sessionKey: string, agentId?: string): Promise<SystemEvent[]> =>
-      (await client.call<Wire["SystemEvents"]>({ path, query: { sessionKey, agentId } })).events,
+      (await call<Wire["SystemEvents"]>({ path, query: { sessionKey, agentId } })).events,
 
     /** If the answer is lost, so are the events. Peek and then consume to lose none. */
     drainSystemEventEntries: (sessionKey: string, agentId?: string): Promise<SystemEvent[]> => drain({ sessionKey, agentId }),
@@ -33,11 +42,11 @@ export function systemCalls(client: Client) {
 
     /** Asks the host to give an agent a turn soon. Requests for one target merge. */
     async requestHeartbeat(request: Wire["WakeRequest"] = {}): Promise<void> {
-      await client.post("/v1/heartbeats", request, { repeatable: true });
+      await call({ path: "/v1/heartbeats", body: JSON.stringify(request), repeatable: true });
     },
 
     /** Returns the host's result. That is skipped if no host is subscribed, or the target is busy. */
-    runHeartbeatOnce: (wake: Wire["Wake"] = {}): Promise<HeartbeatResult> => client.post("/v1/heartbeats/run", wake, { silenceMs: 0 }),
+    runHeartbeatOnce: (wake: Wire["Wake"] = {}) => call<HeartbeatResult>({ path: "/v1/heartbeats/run", body: JSON.stringify(wake), silenceMs: 0 }),
   };
 }
 

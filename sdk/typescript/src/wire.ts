@@ -2,7 +2,7 @@
 
 export interface Wire {
   Acked: {
-    state: string;
+    state: "pending" | "leased" | "processed" | "dead" | "released";
   };
   AfterWrite: {
     mode: "auto" | "none" | "restart";
@@ -10,17 +10,13 @@ export interface Wire {
   };
   AgentEvent: {
     agentId?: string;
-    /** An object. Default: an empty one. */
-    data?: unknown;
+    /** An object. Default: an empty one. */ data?: unknown;
     runId: string;
-    /** Counts from 1 in each run. The gateway counts unless the host does. */
-    seq?: number;
+    /** Counts from 1 in each run. The gateway counts unless the host does. */ seq?: number;
     sessionId?: string;
     sessionKey?: string;
-    /** Such as lifecycle, tool or assistant. */
-    stream: string;
-    /** Default: now. */
-    ts?: number;
+    /** Such as lifecycle, tool or assistant. */ stream: string;
+    /** Default: now. */ ts?: number;
   };
   Attempt: {
     endedAt: number;
@@ -30,12 +26,10 @@ export interface Wire {
     startedAt: number;
   };
   BlobCall: {
-    /** Refuse the call unless this lease is still held. */
-    claimId?: string;
+    /** Refuse the call unless this lease is still held. */ claimId?: string;
     key?: string;
     metadata?: unknown;
-    /** With entries. */
-    page?: Wire["Page"];
+    /** With entries. */ page?: Wire["Page"];
     store: Wire["BlobOptions"];
     ttlMs?: number;
   };
@@ -50,50 +44,39 @@ export interface Wire {
   Claim: {
     agentId?: string;
     attemptCount: number;
-    /** Names this lease; the fencing token. */
-    claimId: string;
+    /** Names this lease; the fencing token. */ claimId: string;
     consumerId: string;
     effectKind: string;
-    /** The inline view of the claim's range, if asked for and small. */
-    entries?: unknown;
+    /** The inline view of the claim's range, if asked for and small. */ entries?: unknown;
     fromSeq: number;
     laneId: string;
     leaseExpiresAt: number;
-    /** The lease's length, for a worker whose clock differs. */
-    leaseMs: number;
+    /** The lease's length, for a worker whose clock differs. */ leaseMs: number;
     leaseOwner?: string;
-    outcome?: string;
+    outcome?: "completed" | "aborted" | "unknown";
     parentSessionId?: string;
     revision: number;
     schemaVersion: number;
     sessionId: string;
     sessionKey?: string;
-    sessionKind?: string;
+    sessionKind?: "subagent" | "cron" | "heartbeat";
     subCursor?: string;
     toSeq: number;
-    /** The path of the transcript route. */
-    transcript: string;
-    /** The same on every attempt; an idempotency key. */
-    workId: string;
+    /** The path of the transcript route. */ transcript: string;
+    /** The same on every attempt; an idempotency key. */ workId: string;
   };
   ClaimAck: {
     claimId: string;
-    /** With deferred: the whole consumer waits for retryAfterMs. */
-    cooldown?: boolean;
-    /** With failed. */
-    error?: string;
+    /** With deferred: the whole consumer waits for retryAfterMs. */ cooldown?: boolean;
+    /** With failed. */ error?: string;
     kind: "processed" | "failed" | "deferred";
-    /** With deferred. */
-    retryAfterMs?: number;
-    /** With failed. Default true. */
-    retryable?: boolean;
-    /** With processed: state changes that commit with the ack. */
-    writes?: Wire["Write"][];
+    /** With deferred. */ retryAfterMs?: number;
+    /** With failed. Default true. */ retryable?: boolean;
+    /** With processed: state changes that commit with the ack. */ writes?: Wire["Write"][];
   };
   ClaimInfo: {
     attemptCount: number;
-    /** The leases that have ended, oldest first. */
-    attempts: Wire["Attempt"][];
+    /** The leases that have ended, oldest first. */ attempts: Wire["Attempt"][];
     consumerId: string;
     createdAt: number;
     fromSeq: number;
@@ -104,26 +87,21 @@ export interface Wire {
     notBefore?: number;
     revision: number;
     sessionId: string;
-    state: string;
+    state: "pending" | "leased" | "processed" | "dead" | "released";
     toSeq: number;
     updatedAt: number;
-    /** The state in words: what it waits for, or how it ended. */
-    why: string;
+    /** The state in words: what it waits for, or how it ended. */ why: string;
     workId: string;
   };
   ClaimRequest: {
     effectKind?: string;
-    /** Send this view of small transcripts along, as entries. */
-    inline?: "full" | "conversation";
+    /** Send this view of small transcripts along, as entries. */ inline?: "full" | "conversation";
     laneId?: string;
     leaseMs?: number;
-    /** A name for this worker, shown to operators. */
-    leaseOwner?: string;
-    /** Default 1; more than 1000 is cut to that. */
-    limit?: number;
+    /** A name for this worker, shown to operators. */ leaseOwner?: string;
+    /** Default 1; more than 1000 is cut to that. */ limit?: number;
     subCursor?: string;
-    /** How long to wait when there is no work. */
-    waitMs?: number;
+    /** How long to wait when there is no work. */ waitMs?: number;
   };
   Claims: {
     claims: Wire["Claim"][];
@@ -134,58 +112,48 @@ export interface Wire {
     dead: number;
     effectKind: string;
     enabled: boolean;
-    /** Attempts reported as failed, ever. */
-    failures: number;
+    /** Attempts reported as failed, ever. */ failures: number;
     lanes: string[];
-    /** Leases that ran out, ever. */
-    lapses: number;
+    /** Leases that ran out, ever. */ lapses: number;
     lastLeasedAt?: number;
     leased: number;
-    /** Those in force. */
-    limits: Wire["Limits"];
-    /** When its oldest open claim is released, if a gateway runs until then. */
-    nextBackstopAt?: number;
+    /** Those in force. */ limits: Wire["Limits"];
+    /** When its oldest open claim is released, if a gateway runs until then. */ nextBackstopAt?: number;
     oldestPendingAt?: number;
     ordered: boolean;
     paused: boolean;
     pending: number;
-    /** The size of the entries that its open claims cover. */
-    pinnedBytes: number;
+    /** The size of the entries that its open claims cover. */ pinnedBytes: number;
     plugin: string;
     processed: number;
     released: number;
     subCursor?: string;
-    /** Of the pending: those that the manifest no longer allows. */
-    withheld: number;
+    /** Of the pending: those that the manifest no longer allows. */ withheld: number;
   };
   Entry: {
-    /** Copied from the session that this one was forked from. */
-    inherited?: boolean;
+    /** Copied from the session that this one was forked from. */ inherited?: boolean;
     isError?: boolean;
-    /** Absent for plain speech; else thinking, toolCall, toolResult, injected, summary or error. */
-    kind?: string;
+    /** Absent for plain speech; else thinking, toolCall, toolResult, injected, summary or error. */ kind?: "thinking" | "toolCall" | "toolResult" | "injected" | "summary" | "error";
     model?: string;
     role: "user" | "assistant" | "tool" | "system";
-    /** Counts from 1. Optional when sending. */
-    seq?: number;
+    /** Counts from 1. Optional when sending. */ seq?: number;
     text: string;
     timestamp?: number;
-    /** The tool's name, on a call and its result. */
-    tool?: string;
+    /** The tool's name, on a call and its result. */ tool?: string;
     toolCallId?: string;
+  } & {
+    [key: string]: unknown;
   };
   Error: {
     code: string;
     detail: string;
-    /** For state calls, the operation that failed. */
-    operation?: string;
+    /** For state calls, the operation that failed. */ operation?: string;
     status: number;
     title: string;
   };
   Event: {
     agent?: Wire["AgentEvent"];
-    /** How many, if that is known. */
-    missed?: number;
+    /** How many, if that is known. */ missed?: number;
     transcript?: Wire["TranscriptUpdate"];
     type: "subscribed" | "agent" | "transcript" | "missed";
   };
@@ -199,34 +167,26 @@ export interface Wire {
     requiresRestart: boolean;
   };
   Heartbeat: {
-    /** Needed unless sessionKey starts with agent:ID:. */
-    agentId?: string;
+    /** Needed unless sessionKey starts with agent:ID:. */ agentId?: string;
     heartbeat?: Wire["WakeSink"];
     id: string;
     intent: "scheduled" | "task" | "event" | "immediate" | "manual";
-    /** Who asked. Absent if a host did. */
-    plugin?: string;
-    /** Default: requested. */
-    reason?: string;
+    /** Who asked. Absent if a host did. */ plugin?: string;
+    /** Default: requested. */ reason?: string;
     sessionKey?: string;
     source: string;
   };
   HeartbeatResult: {
-    /** With ran. Default: as the gateway measured it. */
-    durationMs?: number;
-    /** With skipped and failed. */
-    reason?: string;
-    /** With skipped: when to try again. */
-    retryAtMs?: number;
-    /** With failed: the host broke off, so a requested run is tried again. */
-    retryable?: boolean;
+    /** With ran. Default: as the gateway measured it. */ durationMs?: number;
+    /** With skipped and failed. */ reason?: string;
+    /** With skipped: when to try again. */ retryAtMs?: number;
+    /** With failed: the host broke off, so a requested run is tried again. */ retryable?: boolean;
     status: "ran" | "skipped" | "failed";
   };
   HostEvent: {
     agent?: Wire["AgentEvent"];
     kind?: "subagent" | "cron" | "heartbeat";
-    /** Derived from sessionKey when absent. */
-    laneId?: string;
+    /** Derived from sessionKey when absent. */ laneId?: string;
     parentSessionId?: string;
     scopes?: string[];
     transcript?: Wire["TranscriptUpdate"];
@@ -244,25 +204,16 @@ export interface Wire {
     order?: "asc" | "desc";
   };
   KeyedCall: {
-    /** Refuse the call unless this lease is still held. */
-    claimId?: string;
-    /** With compareAndApply. */
-    comparison?: string;
-    /** With moveEntriesFrom. */
-    entries?: Wire["Move"][];
-    /** With deleteIfEqual: a string, number, boolean or null. */
-    expected?: unknown;
-    /** With compareAndApply. */
-    intent?: Wire["Intent"];
+    /** Refuse the call unless this lease is still held. */ claimId?: string;
+    /** With compareAndApply. */ comparison?: string;
+    /** With moveEntriesFrom. */ entries?: Wire["Move"][];
+    /** With deleteIfEqual: a string, number, boolean or null. */ expected?: unknown;
+    /** With compareAndApply. */ intent?: Wire["Intent"];
     key?: string;
-    /** With lookupMany. */
-    keys?: string[];
-    /** With moveEntriesFrom: the bounded store to take from. */
-    namespace?: string;
-    /** With entries. */
-    page?: Wire["Page"];
-    /** With entriesInKeyRange. */
-    range?: Wire["KeyRange"];
+    /** With lookupMany. */ keys?: string[];
+    /** With moveEntriesFrom: the bounded store to take from. */ namespace?: string;
+    /** With entries. */ page?: Wire["Page"];
+    /** With entriesInKeyRange. */ range?: Wire["KeyRange"];
     store: Wire["KeyedOptions"];
     ttlMs?: number;
     value?: unknown;
@@ -277,10 +228,8 @@ export interface Wire {
   Limits: {
     leaseMs?: number;
     maxAttempts?: number;
-    /** Most leases at once. */
-    maxConcurrent?: number;
-    /** Most leases granted in any span of periodMs. */
-    maxPerPeriod?: number;
+    /** Most leases at once. */ maxConcurrent?: number;
+    /** Most leases granted in any span of periodMs. */ maxPerPeriod?: number;
     periodMs?: number;
   };
   Move: {
@@ -291,153 +240,106 @@ export interface Wire {
     effectKind: string;
   };
   Page: {
-    /** The cursor that the previous page returned. */
-    after?: string;
-    /** Default 100, at most 1000. */
-    limit?: number;
+    /** The cursor that the previous page returned. */ after?: string;
+    /** Default 100, at most 1000. */ limit?: number;
   };
   Pins: {
     pinned: string[];
-    /** Never received, so not safe to delete either. */
-    unknown: string[];
+    /** Never received, so not safe to delete either. */ unknown: string[];
   };
   Position: {
     revision: number;
     seq: number;
   };
   Published: {
-    /** How many were allowed to hear of it. */
-    subscribers: number;
+    /** How many were allowed to hear of it. */ subscribers: number;
   };
   QueueArguments: {
-    /** With wait on a lane: its last answer. */
-    arrivals?: number;
-    /** With claimNext. */
-    blockedLaneKeys?: string[];
-    /** With claimNext. */
-    candidateIds?: string[];
-    /** With recoverStaleClaims: only these. */
-    claims?: Wire["EventRef"][];
+    /** With wait on a lane: its last answer. */ arrivals?: number;
+    /** With claimNext. */ blockedLaneKeys?: string[];
+    /** With claimNext. */ candidateIds?: string[];
+    /** With recoverStaleClaims: only these. */ claims?: Wire["EventRef"][];
     completedMaxEntries?: number;
     completedTtlMs?: number;
     failedMaxEntries?: number;
     failedTtlMs?: number;
-    /** With refreshClaim: let drains start the lane's next event. */
-    freeLane?: boolean;
-    /** Set by enqueue and claim; a filter for listPending and wait. */
-    laneKey?: string;
-    /** With release. */
-    lastError?: string;
-    /** With the claiming methods: how long drains respect the claim after each refresh. */
-    leaseMs?: number;
-    /** With the listings and take: a number, or the string all. */
-    limit?: unknown;
-    /** With fail. */
-    message?: string;
-    /** With enqueue and complete. */
-    metadata?: unknown;
-    /** The time to record or measure from, if not the gateway's. */
-    now?: number;
+    /** With refreshClaim: let drains start the lane's next event. */ freeLane?: boolean;
+    /** Set by enqueue and claim; a filter for listPending and wait. */ laneKey?: string;
+    /** With release. */ lastError?: string;
+    /** With the claiming methods: how long drains respect the claim after each refresh. */ leaseMs?: number;
+    /** With the listings and take: a number, or the string all. */ limit?: unknown;
+    /** With fail. */ message?: string;
+    /** With enqueue and complete. */ metadata?: unknown;
+    /** The time to record or measure from, if not the gateway's. */ now?: number;
     orderBy?: "received" | "id";
-    /** With claim, claimNext and take. */
-    ownerId?: string;
+    /** With claim, claimNext and take. */ ownerId?: string;
     pendingMaxEntries?: number;
     pendingTtlMs?: number;
     protectIds?: string[];
-    /** With fail. */
-    reason?: string;
-    /** With enqueue. */
-    receivedAt?: number;
-    /** With release. Default true. */
-    recordAttempt?: boolean;
-    /** With complete: also true if this claim has completed it already. */
-    repeatable?: boolean;
-    /** With take and release: apply a drain's failure rules. */
-    retry?: Wire["RetryPolicy"];
-    /** With release and recordAttempt false: how long drains leave the lane alone. */
-    retryAfterMs?: number;
-    /** With claimNext. Default 100. */
-    scanLimit?: number;
-    /** With recoverStaleClaims and claimNext. */
-    staleMs?: number;
-    /** With wait: answer as well when the queue is idle. */
-    untilIdle?: boolean;
-    /** With wait. */
-    waitMs?: number;
+    /** With fail. */ reason?: string;
+    /** With enqueue. */ receivedAt?: number;
+    /** With release. Default true. */ recordAttempt?: boolean;
+    /** With complete: also true if this claim has completed it already. */ repeatable?: boolean;
+    /** With take and release: apply a drain's failure rules. */ retry?: Wire["RetryPolicy"];
+    /** With release and recordAttempt false: how long drains leave the lane alone. */ retryAfterMs?: number;
+    /** With claimNext. Default 100. */ scanLimit?: number;
+    /** With recoverStaleClaims and claimNext. */ staleMs?: number;
+    /** With wait: answer as well when the queue is idle. */ untilIdle?: boolean;
+    /** With wait. */ waitMs?: number;
   };
   QueueCall: {
-    /** Refuse the call unless this lease on a session's work is still held. */
-    claimId?: string;
+    /** Refuse the call unless this lease on a session's work is still held. */ claimId?: string;
     id?: string;
     options?: Wire["QueueArguments"];
-    /** With the listings, in place of options.limit. */
-    page?: Wire["Page"];
+    /** With the listings, in place of options.limit. */ page?: Wire["Page"];
     payload?: unknown;
     store?: Wire["QueueOptions"];
     token?: string;
   };
   QueueOptions: {
-    /** Default: default. */
-    accountId?: string;
+    /** Default: default. */ accountId?: string;
   };
   RetryPolicy: {
-    /** The first delay, which then doubles. Default 1000. */
-    baseMs?: number;
-    /** Go on past maxAttempts until the event is this old. Default 0. */
-    deadLetterMinAgeMs?: number;
-    /** Default 8. */
-    maxAttempts?: number;
-    /** The longest delay. Default 180000. */
-    maxMs?: number;
+    /** The first delay, which then doubles. Default 1000. */ baseMs?: number;
+    /** Go on past maxAttempts until the event is this old. Default 0. */ deadLetterMinAgeMs?: number;
+    /** Default 8. */ maxAttempts?: number;
+    /** The longest delay. Default 180000. */ maxMs?: number;
   };
   Section: {
-    /** Left out when the plugin has no settings. */
-    config?: unknown;
-    /** Of this section alone. */
-    hash: string;
+    /** Left out when the plugin has no settings. */ config?: unknown;
+    /** Of this section alone. */ hash: string;
     plugin: string;
   };
   SectionWrite: {
     afterWrite?: Wire["AfterWrite"];
-    /** Refuse with CONFLICT unless the section still has this hash. */
-    baseHash?: string;
-    /** Replaces the whole section. Left out, it removes the section. */
-    config?: unknown;
+    /** Refuse with CONFLICT unless the section still has this hash. */ baseHash?: string;
+    /** Replaces the whole section. Left out, it removes the section. */ config?: unknown;
   };
   SectionWritten: {
-    /** Left out when the plugin has no settings. */
-    config?: unknown;
+    /** Left out when the plugin has no settings. */ config?: unknown;
     followUp: Wire["FollowUp"];
-    /** Of this section alone. */
-    hash: string;
+    /** Of this section alone. */ hash: string;
     plugin: string;
     previousHash: string;
   };
   Self: {
-    /** The plugin's own. */
-    consumers: Wire["ConsumerStatus"][];
+    /** The plugin's own. */ consumers: Wire["ConsumerStatus"][];
     plugin?: string;
-    role: string;
+    role: "admin" | "host" | "plugin" | "metrics";
   };
   Session: {
     agentId?: string;
-    /** The entries follow this position. Must come before entries. */
-    continues?: Wire["Position"];
-    /** Default: the last entry's timestamp, or else now. */
-    endedAt?: number;
+    /** The entries follow this position. Must come before entries. */ continues?: Wire["Position"];
+    /** Default: the last entry's timestamp, or else now. */ endedAt?: number;
     entries: Wire["Entry"][];
-    /** Derived from sessionKey when absent. */
-    kind?: "subagent" | "cron" | "heartbeat";
-    /** Derived from sessionKey when absent. */
-    laneId?: string;
+    /** Derived from sessionKey when absent. */ kind?: "subagent" | "cron" | "heartbeat";
+    /** Derived from sessionKey when absent. */ laneId?: string;
     outcome?: "completed" | "aborted" | "unknown";
-    /** The session that spawned this one, or that it was forked from. */
-    parentSessionId?: string;
+    /** The session that spawned this one, or that it was forked from. */ parentSessionId?: string;
     scopes?: string[];
     sessionId: string;
     sessionKey?: string;
-    /** Create no claims; a backfill can do that later. */
-    storeOnly?: boolean;
+    /** Create no claims; a backfill can do that later. */ storeOnly?: boolean;
   };
   SessionEnded: {
     duplicate: boolean;
@@ -447,14 +349,13 @@ export interface Wire {
   SessionInfo: {
     acceptedAt: number;
     agentId?: string;
-    /** Of the stored transcript, before compression. */
-    bytes: number;
+    /** Of the stored transcript, before compression. */ bytes: number;
     claims: Wire["ClaimInfo"][];
     endedAt: number;
     entries: number;
-    kind?: string;
+    kind?: "subagent" | "cron" | "heartbeat";
     laneId: string;
-    outcome?: string;
+    outcome?: "completed" | "aborted" | "unknown";
     parentSessionId?: string;
     pinned: boolean;
     pruned: boolean;
@@ -463,56 +364,42 @@ export interface Wire {
     scopes?: string[];
     sessionId: string;
     sessionKey?: string;
-    /** The consumers that have no claim on this session, and why. */
-    skipped: Wire["Skip"][];
+    /** The consumers that have no claim on this session, and why. */ skipped: Wire["Skip"][];
   };
   Skip: {
     consumerId: string;
     reason: string;
   };
   StateAnswer: {
-    /** In a paged listing that has more: the next page's cursor. */
-    next?: string;
-    /** Left out for an absent entry, or a method with no result. */
-    value?: unknown;
+    /** In a paged listing that has more: the next page's cursor. */ next?: string;
+    /** Left out for an absent entry, or a method with no result. */ value?: unknown;
   };
   StateCall: {
-    /** What the method's own route takes. */
-    body: unknown;
+    /** What the method's own route takes. */ body: unknown;
     kind: "keyed" | "blob" | "queue";
     method: string;
   };
   SystemEvent: {
-    /** The subject, for refusing duplicates and for replace. */
-    contextKey?: string;
-    /** An object that tells the host where a reply goes. */
-    deliveryContext?: unknown;
+    /** The subject, for refusing duplicates and for replace. */ contextKey?: string;
+    /** An object that tells the host where a reply goes. */ deliveryContext?: unknown;
     id: string;
-    /** Who left it. Absent if a host did. */
-    plugin?: string;
+    /** Who left it. Absent if a host did. */ plugin?: string;
     text: string;
     ts: number;
   };
   SystemEventDrain: {
-    /** Needed unless sessionKey starts with agent:ID:. */
-    agentId?: string;
-    /** Take only these. */
-    ids?: string[];
+    /** Needed unless sessionKey starts with agent:ID:. */ agentId?: string;
+    /** Take only these. */ ids?: string[];
     sessionKey?: string;
   };
   SystemEventQueued: {
-    /** False for an empty text or a duplicate. */
-    queued: boolean;
+    /** False for an empty text or a duplicate. */ queued: boolean;
   };
   SystemEventRequest: {
-    /** Needed unless sessionKey starts with agent:ID:. */
-    agentId?: string;
-    /** The subject, for refusing duplicates and for replace. */
-    contextKey?: string;
-    /** An object that tells the host where a reply goes. */
-    deliveryContext?: unknown;
-    /** Remove the caller's events with this contextKey and deliveryContext first. */
-    replace?: boolean;
+    /** Needed unless sessionKey starts with agent:ID:. */ agentId?: string;
+    /** The subject, for refusing duplicates and for replace. */ contextKey?: string;
+    /** An object that tells the host where a reply goes. */ deliveryContext?: unknown;
+    /** Remove the caller's events with this contextKey and deliveryContext first. */ replace?: boolean;
     sessionKey?: string;
     text: string;
   };
@@ -524,46 +411,35 @@ export interface Wire {
     message?: unknown;
     messageId?: string;
     messageSeq?: number;
-    /** Set by the gateway, when the session has ended. */
-    revision?: number;
+    /** Set by the gateway, when the session has ended. */ revision?: number;
     runId?: string;
     sessionId: string;
     sessionKey?: string;
   };
   Wake: {
-    /** Needed unless sessionKey starts with agent:ID:. */
-    agentId?: string;
+    /** Needed unless sessionKey starts with agent:ID:. */ agentId?: string;
     heartbeat?: Wire["WakeSink"];
-    /** Default: requested. */
-    reason?: string;
+    /** Default: requested. */ reason?: string;
     sessionKey?: string;
   };
   WakeRequest: {
-    /** Needed unless sessionKey starts with agent:ID:. */
-    agentId?: string;
-    /** How long to wait for more requests. Default 250. */
-    coalesceMs?: number;
+    /** Needed unless sessionKey starts with agent:ID:. */ agentId?: string;
+    /** How long to wait for more requests. Default 250. */ coalesceMs?: number;
     heartbeat?: Wire["WakeSink"];
-    /** Default: immediate. */
-    intent?: "scheduled" | "task" | "event" | "immediate" | "manual";
-    /** Default: requested. */
-    reason?: string;
+    /** Default: immediate. */ intent?: "scheduled" | "task" | "event" | "immediate" | "manual";
+    /** Default: requested. */ reason?: string;
     sessionKey?: string;
-    /** Default: other. */
-    source?: string;
+    /** Default: other. */ source?: string;
   };
   WakeSink: {
-    /** none keeps the run internal. */
-    target?: string;
+    /** none keeps the run internal. */ target?: string;
   };
   Write: {
-    /** From observe. The ack is refused if the entry has changed since. */
-    comparison?: string;
+    /** From observe. The ack is refused if the entry has changed since. */ comparison?: string;
     key: string;
     op: "register" | "delete" | "add";
     store: Wire["KeyedOptions"];
     ttlMs?: number;
-    /** With add: a number, or an object of numbers and such objects, to add to what is stored. */
-    value?: unknown;
+    /** With add: a number, or an object of numbers and such objects, to add to what is stored. */ value?: unknown;
   };
 }

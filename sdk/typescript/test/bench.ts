@@ -4,7 +4,8 @@ import { setImmediate } from "node:timers/promises";
 import { chat, startRig, times } from "./rig.js";
 
 let close = (): unknown => undefined;
-const { host, run } = await startRig({ after: (fn) => (close = fn) });
+const { host, run, admin } = await startRig({ after: (fn) => (close = fn) });
+await admin("PATCH", "/v1/config", { claims: null });
 const { api } = await run();
 const { state, system, events, config, logging } = api.runtime;
 

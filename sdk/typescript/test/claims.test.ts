@@ -53,10 +53,10 @@ test("a lease renews itself through a crash, and its writes commit with the ack"
   const { api } = await rig.run();
   const totals = api.runtime.state.openKeyedStore<number>({ namespace: "totals", retention: "retained" });
   await rig.host.endSession(chat("s"));
-  const work = await claimOne(api, { leaseMs: 2000 });
+  const work = await claimOne(api, { leaseMs: 3000 });
   await eventually(async () => (await rig.claimOf("s")).leaseExpiresAt! > work.leaseExpiresAt + 500);
   await rig.gateway.stop("SIGKILL");
-  const outageEnd = performance.now() + 2500;
+  const outageEnd = performance.now() + 3500;
   await eventually(() => performance.now() > outageEnd);
   const refused = assert.rejects(api.ackSessionWork(work.claimId, { kind: "processed", writes: [totals.onAck.add(" ", 1)] }), { code: "PLUGIN_STATE_INVALID_INPUT" });
   await rig.gateway.restart();
@@ -96,6 +96,6 @@ test("calls fail over, and say what waiting cannot cure", async (t) => {
 
   const { done } = await rig.run();
   const stopped = assert.rejects(done, { code: "UNAUTHENTICATED" });
-  await rig.admin("DELETE", "/v1/plugins/p?force=true");
+  for (const { id, plugin } of (await rig.admin("GET", "/v1/tokens")).tokens) if (plugin) await rig.admin("DELETE", `/v1/tokens/${id}`);
   await stopped;
 });

@@ -34,7 +34,8 @@ test("system events and heartbeats", async (t) => {
   assert.deepEqual([await system.enqueueSystemEvent("a", { sessionKey }), await system.enqueueSystemEvent("a", { sessionKey: "main", agentId: "main" })], [true, false]);
   await assert.rejects(system.enqueueSystemEvent("a", { sessionKey: "agent:main:telegram:direct:1" }), { code: "FORBIDDEN" });
   assert.deepEqual((await host.drainSystemEventEntries(sessionKey)).map(({ text, plugin }) => [text, plugin]), [["a", "p"]]);
-  assert.deepEqual(await system.peekSystemEventEntries(sessionKey), []);
+  for (const text of "xyz") void system.enqueueSystemEvent(text, { sessionKey });
+  assert.equal((await system.peekSystemEventEntries(sessionKey)).map(({ text }) => text).join(""), "xyz");
 
   assert.deepEqual(await system.runHeartbeatOnce(), { status: "skipped", reason: "no-host" });
   await times(3, () => system.requestHeartbeatNow({ agentId: "other", reason: "merged" }));

@@ -67,8 +67,7 @@ export class IngressDrain<Payload> {
         await Promise.all(events.map((event) => this.queue.release(event, { recordAttempt: false })));
         return { started: 0 };
       });
-    finishBeforeStop(this.#context, pass);
-    return pass.finally(() => this.#onFreePlace());
+    return finishBeforeStop(this.#context, pass).finally(() => this.#onFreePlace());
   }
 
   #start(event: ClaimedEvent<Payload>): void {
