@@ -51,6 +51,8 @@ type commands struct {
 	Inspect inspectCmd `cmd:"" group:"work" without:"url,token,data" help:"Print a transcript file's entries as JSON lines. Needs no gateway."`
 
 	Status      statusCmd      `cmd:"" group:"operate" help:"Show each consumer's claims, and what they pin."`
+	Console     consoleCmd     `cmd:"" group:"operate" help:"Print a one-time link to the web console."`
+	Doctor      doctorCmd      `cmd:"" group:"operate" help:"Look for what commonly goes wrong, and say what to do."`
 	Plugin      pluginCmd      `cmd:"" group:"operate" aliases:"plugins" help:"Install, disable and remove plugins."`
 	Token       tokenCmd       `cmd:"" group:"operate" aliases:"tokens" help:"Create and revoke tokens."`
 	Session     sessionCmd     `cmd:"" group:"operate" aliases:"sessions" help:"Find, read, export and purge sessions."`
@@ -60,6 +62,8 @@ type commands struct {
 	Config      configCmd      `cmd:"" group:"operate" help:"Read and change the runtime configuration."`
 	Backup      backupCmd      `cmd:"" group:"operate" help:"Write all the data to one verified file."`
 	Restore     restoreCmd     `cmd:"" group:"operate" help:"Load a backup into an empty gateway or cluster."`
+
+	Completion completionCmd `cmd:"" without:"url,token,data,json" help:"Print a script that completes commands in bash, zsh or fish."`
 }
 
 func (commands) Help() string {
