@@ -8,50 +8,64 @@ type shared[T any, R interface {
 	*T
 	store.Row
 }] struct {
-	rows map[uint64]*sharedRow[T]
+	// Most transactions touch one row, and so need no map.
+	first  sharedRow[T]
+	others map[uint64]*sharedRow[T]
 }
 
 type sharedRow[T any] struct {
-	row     T
-	changed bool
+	row           T
+	num           uint64
+	held, changed bool
+}
+
+// place returns where a row is kept, whether or not it is there yet.
+func (s *shared[T, R]) place(num uint64) *sharedRow[T] {
+	if !s.first.held || s.first.num == num {
+		s.first.num = num
+		return &s.first
+	}
+	if s.others[num] == nil {
+		if s.others == nil {
+			s.others = map[uint64]*sharedRow[T]{}
+		}
+		s.others[num] = &sharedRow[T]{num: num}
+	}
+	return s.others[num]
 }
 
 // get returns a row for reading. One that does not exist is zero.
 func (s *shared[T, R]) get(tx *store.Tx, table byte, num uint64) R {
-	held := s.rows[num]
-	if held == nil {
-		held = new(sharedRow[T])
-		tx.Load(store.Table(table).Uint(num), R(&held.row))
-		s.hold(num, held)
+	p := s.place(num)
+	if !p.held {
+		p.held = true
+		tx.Load(store.Table(table).Uint(num), R(&p.row))
 	}
-	return &held.row
+	return &p.row
 }
 
 // change returns a row that will be written.
 func (s *shared[T, R]) change(tx *store.Tx, table byte, num uint64) R {
-	row := s.get(tx, table, num)
-	s.rows[num].changed = true
-	return row
+	s.place(num).changed = true
+	return s.get(tx, table, num)
 }
 
 // create returns a new row, without looking for an old one.
 func (s *shared[T, R]) create(num uint64) R {
-	held := &sharedRow[T]{changed: true}
-	s.hold(num, held)
-	return &held.row
-}
-
-func (s *shared[T, R]) hold(num uint64, held *sharedRow[T]) {
-	if s.rows == nil {
-		s.rows = map[uint64]*sharedRow[T]{}
-	}
-	s.rows[num] = held
+	p := s.place(num)
+	p.held, p.changed = true, true
+	return &p.row
 }
 
 func (s *shared[T, R]) save(tx *store.Tx, table byte) {
-	for num, held := range s.rows {
-		if held.changed {
-			tx.Save(store.Table(table).Uint(num), R(&held.row))
-		}
+	s.saveRow(tx, table, &s.first)
+	for _, p := range s.others {
+		s.saveRow(tx, table, p)
+	}
+}
+
+func (*shared[T, R]) saveRow(tx *store.Tx, table byte, p *sharedRow[T]) {
+	if p.changed {
+		tx.Save(store.Table(table).Uint(p.num), R(&p.row))
 	}
 }

@@ -10,41 +10,21 @@ import (
 	"github.com/google/btree"
 )
 
-const (
-	generationBytes = 8 << 20
-	cellBytes       = 128 // what a cell and its place in the map take
-)
-
 // group holds the changes of the updates that will be committed together.
-// Nothing else changes Pebble, so it also keeps the rows lately read or
-// written: a claim is leased and acked soon after it is made.
 type group struct {
 	db      pebble.Reader
 	floors  floors
 	refusal error // of every write, for now
 
-	cells, older map[string]*cell // two generations, so that the cache forgets in bulk
-	cached       int              // bytes in cells
-
+	cells   cells
 	changed []*cell              // every cell that was ever written, once
 	sorted  *btree.BTreeG[*cell] // changed[:sorted.Len()], filled when a scan needs it
 	dropped []Key                // prefixes deleted from Pebble, before the cells apply
 	undo    []undo               // for the running update
 	hooks   []func()
 	size    int
+	scratch []byte // where rows are encoded
 	idle    []*pebble.Iterator
-}
-
-type cell struct {
-	key    string
-	listed bool // in group.changed
-	cellState
-}
-
-type cellState struct {
-	value   []byte // nil for an absent row
-	known   bool
-	written bool
 }
 
 type undo struct {
@@ -55,7 +35,6 @@ type undo struct {
 func newGroup(db pebble.Reader) *group {
 	return &group{
 		db:     db,
-		cells:  map[string]*cell{},
 		sorted: btree.NewG(16, func(a, b *cell) bool { return a.key < b.key }),
 	}
 }
@@ -82,20 +61,9 @@ func (g *group) update(fn func(*Tx) error) error {
 	return err
 }
 
-func (g *group) cell(key Key) *cell {
-	c := g.cells[string(key)]
-	if c == nil {
-		if c = g.older[string(key)]; c == nil {
-			c = &cell{key: string(key)}
-		}
-		g.cells[c.key] = c
-		g.cached += cellBytes + len(key) + len(c.value)
-	}
-	return c
-}
-
 func (g *group) get(key Key) ([]byte, error) {
-	c := g.cell(key)
+	c := g.cells.find(key)
+	g.cells.noteRead(key)
 	if !c.written && g.droppedPrefix(key) != nil {
 		return nil, nil
 	}
@@ -109,11 +77,11 @@ func (g *group) get(key Key) ([]byte, error) {
 		err = nil
 	}
 	c.known = err == nil
-	g.cached += len(c.value)
+	g.cells.bytes += len(c.value)
 	return c.value, err
 }
 
-func (g *group) set(key Key, value []byte) { g.write(g.cell(key), value) }
+func (g *group) set(key Key, value []byte) { g.write(g.cells.find(key), value) }
 
 func (g *group) write(c *cell, value []byte) {
 	g.undo = append(g.undo, undo{c, c.cellState})
@@ -173,11 +141,7 @@ func (g *group) close(batch *pebble.Batch) (hooks []func(), err error) {
 		err = errors.Join(err, iterator.Close())
 	}
 
-	if g.cached += g.size; len(g.dropped) > 0 {
-		g.cells, g.older, g.cached = map[string]*cell{}, nil, 0
-	} else if g.cached > generationBytes {
-		g.cells, g.older, g.cached = make(map[string]*cell, len(g.cells)), g.cells, 0
-	}
+	g.cells.endGroup(g.size, len(g.dropped) > 0)
 	hooks = g.hooks
 	clear(g.changed)
 	g.sorted.Clear(true)

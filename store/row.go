@@ -26,16 +26,20 @@ type Codec struct {
 }
 
 // Encode returns a row's stored form.
-func Encode(row Row) []byte {
-	codec := Codec{data: make([]byte, 0, 96)}
-	row.Fields(&codec)
-	return codec.data
-}
+func Encode(row Row) []byte { return new(Codec).encode(nil, row) }
 
 // Decode fills a row from its stored form, and keeps no reference to data.
-func Decode(data []byte, row Row) error {
-	codec := Codec{data: data, reading: true}
-	if row.Fields(&codec); codec.damaged {
+func Decode(data []byte, row Row) error { return new(Codec).decode(data, row) }
+
+func (c *Codec) encode(buffer []byte, row Row) []byte {
+	*c = Codec{data: buffer}
+	row.Fields(c)
+	return c.data
+}
+
+func (c *Codec) decode(data []byte, row Row) error {
+	*c = Codec{data: data, reading: true}
+	if row.Fields(c); c.damaged {
 		return ErrDamaged
 	}
 	return nil
@@ -45,6 +49,10 @@ func Decode(data []byte, row Row) error {
 func Number[T ~int | ~int64 | ~uint8 | ~uint64](c *Codec, field *T) {
 	if !c.reading {
 		c.data = binary.AppendUvarint(c.data, uint64(*field))
+		return
+	}
+	if len(c.data) > 0 && c.data[0] < 0x80 {
+		*field, c.data = T(c.data[0]), c.data[1:]
 		return
 	}
 	value, width := binary.Uvarint(c.data)

@@ -32,6 +32,7 @@ var (
 type Tx struct {
 	group   *group           // nil in a view
 	view    *pebble.Iterator // nil in an update
+	codec   Codec
 	written int
 	err     error
 }
@@ -98,14 +99,19 @@ func (tx *Tx) Load(key Key, row Row) bool {
 
 // Decode fills a row from a value that a scan gave, and fails the transaction if it cannot.
 func (tx *Tx) Decode(value []byte, row Row) bool {
-	if err := Decode(value, row); err != nil {
+	if err := tx.codec.decode(value, row); err != nil {
 		tx.Fail(fmt.Errorf("%w: a %T row cannot be read", err, row))
 	}
 	return tx.err == nil
 }
 
 // Save writes a row.
-func (tx *Tx) Save(key Key, row Row) { tx.Set(key, Encode(row)) }
+func (tx *Tx) Save(key Key, row Row) {
+	if tx.mayWrite(0) {
+		tx.group.scratch = tx.codec.encode(tx.group.scratch[:0], row)
+		tx.Set(key, bytes.Clone(tx.group.scratch))
+	}
+}
 
 // Next adds one to the Counter under a key and returns it. The first is 1.
 func (tx *Tx) Next(key Key) uint64 {

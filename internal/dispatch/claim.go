@@ -138,7 +138,7 @@ func (d *Dispatcher) await(ctx context.Context, wake, other <-chan struct{}, unt
 
 // lease takes an errand to the ledger.
 func (d *Dispatcher) lease(w *waiter, e errand) ([]api.Claim, error) {
-	g := grants{request: w.request}
+	g := grants{request: w.request, granted: make([]grant, 0, len(e.messages))}
 	// The messages are in this request's hands, so it goes on even if its caller has gone.
 	err := d.Update(d.ctx, func(l *ledger.Ledger) error {
 		verdicts := make([]ledger.Verdict, len(e.messages))
