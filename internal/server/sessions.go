@@ -64,7 +64,8 @@ func (s *Server) transcriptRoute(pattern string, roles []api.TokenRole, summary 
 		if err := cmp.Or(query.View.Validate(), api.CheckAmount("fromSeq", int64(query.FromSeq))); err != nil {
 			return err
 		}
-		spans, err := ask(c, s.dispatch.View, func(l *ledger.Ledger) ([]ledger.Span, error) { return locate(l, c, query.FromSeq) })
+		find := func(l *ledger.Ledger) ([]ledger.Span, error) { return locate(l, c, query.FromSeq) }
+		spans, err := ask(c, s.dispatch.View, find)
 		if err != nil {
 			return err
 		}
@@ -74,7 +75,9 @@ func (s *Server) transcriptRoute(pattern string, roles []api.TokenRole, summary 
 		}
 		out := bufio.NewWriterSize(c.stream(api.JSONLines), int(min(size, 64<<10)))
 		if err := s.dispatch.WriteTranscript(c.ctx, out, spans, query.View); err != nil {
-			return err
+			// A prune or a purge meanwhile would look like damage.
+			_, gone := ask(c, s.dispatch.View, find)
+			return cmp.Or(gone, err)
 		}
 		return out.Flush()
 	})
