@@ -190,10 +190,10 @@ func TestASlowSubscriberStallsNobody(t *testing.T) {
 	r, ctx := newRig(t), t.Context()
 	slow, stop := iter.Pull2(r.plugin.Events(ctx, api.EventQuery{Type: api.EventAgent}))
 	defer stop()
-	slow()
+	_, _, _ = slow() // subscribed
 	stuck, stopStuck := iter.Pull2(r.plugin.Events(ctx, api.EventQuery{}))
 	defer stopStuck()
-	stuck()
+	_, _, _ = stuck()
 	quick := subscribeToEvents(t, r.plugin)
 	large := api.HostEvent{Agent: &api.AgentEvent{RunID: "r", Stream: "tool", SessionKey: "main", Data: []byte(`{"a":"` + strings.Repeat("x", api.MaxEventBytes-8) + `"}`)}}
 	for seq := range int64(published) {
