@@ -34,6 +34,7 @@ type commands struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
 	Run   runCmd   `cmd:"" help:"Claim as the token's plugin, and run a command for each claim."`
+	Try   tryCmd   `cmd:"" help:"Run a command on one transcript file, with no gateway."`
 	State stateCmd `cmd:"" help:"Read the plugin's keyed state."`
 }
 

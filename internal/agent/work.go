@@ -21,6 +21,10 @@ import (
 const (
 	killGrace     = 2 * time.Second
 	downloadTries = 3
+
+	// The files in a claim's folder.
+	transcriptFile = "transcript.jsonl"
+	resultFile     = "result.json"
 )
 
 // input is the command's stdin.
@@ -44,24 +48,12 @@ func (a *agent) work(ctx context.Context, job *sdk.Job) error {
 			a.Logger.Warn("cannot remove a claim's folder", "error", err)
 		}
 	}()
-	claim := input{Claim: job.Claim, TranscriptPath: filepath.Join(folder, "transcript.jsonl")}
-	claim.Entries = nil
-	stdin, err := json.Marshal(claim, api.Lenient)
-	if err != nil {
-		return err
-	}
-	if err := saveTranscript(ctx, job, claim.TranscriptPath); err != nil {
+	if err := saveTranscript(ctx, job, filepath.Join(folder, transcriptFile)); err != nil {
 		return err
 	}
 
-	resultPath, stdout := filepath.Join(folder, "result.json"), &spool{to: a.Stdout, dir: folder}
-	defer a.leaveFootprint(stateDir)()
-	ran, err := command.Run(ctx, a.Command, command.Options{
-		Dir: a.Dir, Input: append(stdin, '\n'), KillGrace: killGrace,
-		Stdout: stdout, Stderr: sharedStderr{a.Stderr}, MaxOutputBytes: api.MaxErrorBytes,
-		Env: append(slices.Clip(a.env),
-			"POSTLUDE_STATE_DIR="+stateDir, "POSTLUDE_CLAIM_ID="+job.ClaimID, "POSTLUDE_RESULT="+resultPath),
-	})
+	stdout := &spool{to: a.Stdout, dir: folder}
+	ran, err := a.runCommand(ctx, job.Claim, folder, stateDir, stdout)
 	if err != nil {
 		stdout.discard()
 		if _, unstarted := errors.AsType[*command.StartError](err); unstarted {
@@ -69,7 +61,7 @@ func (a *agent) work(ctx context.Context, job *sdk.Job) error {
 		}
 		return err
 	}
-	writes, result := verdict(ran, resultPath, context.Cause(ctx))
+	writes, result := verdict(ran, filepath.Join(folder, resultFile), context.Cause(ctx))
 	job.Write(writes...)
 	if comparisons := comparisonsOf(writes); comparisons != "" {
 		return a.contests.enter(&job.Claim, comparisons, stdout)
@@ -78,6 +70,22 @@ func (a *agent) work(ctx context.Context, job *sdk.Job) error {
 		return a.giveBack(err)
 	}
 	return result
+}
+
+// runCommand runs the command once, on the transcript that is in the folder.
+func (a *agent) runCommand(ctx context.Context, claim api.Claim, folder, stateDir string, stdout io.Writer) (*command.Result, error) {
+	claim.Entries = nil
+	stdin, err := json.Marshal(input{claim, filepath.Join(folder, transcriptFile)}, api.Lenient)
+	if err != nil {
+		return nil, err
+	}
+	defer a.leaveFootprint(stateDir)()
+	return command.Run(ctx, a.Command, command.Options{
+		Dir: a.Dir, Input: append(stdin, '\n'), KillGrace: killGrace,
+		Stdout: stdout, Stderr: sharedStderr{a.Stderr}, MaxOutputBytes: api.MaxErrorBytes,
+		Env: append(slices.Clip(a.env),
+			"POSTLUDE_STATE_DIR="+stateDir, "POSTLUDE_CLAIM_ID="+claim.ClaimID, "POSTLUDE_RESULT="+filepath.Join(folder, resultFile)),
+	})
 }
 
 // shortages pass by themselves.
@@ -124,7 +132,9 @@ func (a *agent) leaveFootprint(stateDir string) (end func()) {
 	begun := a.trail.Begin(stateDir, a.Timeout+killGrace)
 	return func() {
 		if err := errors.Join(begun, a.trail.End()); err != nil {
-			a.Logger.Debug("cannot note that a command ran, so sessions that it starts may be sent back to it", "error", err)
+			a.trailWarn.Do(func() {
+				a.Logger.Warn("cannot note that a command ran, so sessions that it starts may be sent back to it", "error", err)
+			})
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 )
 
 type pluginCmd struct {
+	New        pluginNew        `cmd:"" without:"url,token" help:"Make a working plugin to start from. Needs no gateway."`
 	Install    pluginInstall    `cmd:"" aliases:"upgrade" help:"Install a plugin's manifest, or upgrade it."`
 	List       pluginList       `cmd:"" aliases:"ls" help:"List the plugins."`
 	Show       pluginShow       `cmd:"" help:"Show a plugin's consumers, state access and storage use."`
