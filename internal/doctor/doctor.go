@@ -2,6 +2,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -48,7 +49,7 @@ func Examine(facts Facts) []api.Finding {
 	}
 	// A path may have changed hands, and only its latest watcher counts.
 	watchers, seen := slices.Clone(facts.Watchers), map[[2]string]bool{}
-	slices.SortStableFunc(watchers, func(a, b api.Watcher) int { return int(b.ReportedAt - a.ReportedAt) })
+	slices.SortStableFunc(watchers, func(a, b api.Watcher) int { return cmp.Compare(b.ReportedAt, a.ReportedAt) })
 	for _, watcher := range watchers {
 		for _, source := range watcher.Sources {
 			if place := [2]string{watcher.Machine, source.Path}; !seen[place] {
