@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -52,7 +53,9 @@ type agent struct {
 	env      []string
 	stop     context.CancelCauseFunc
 	contests *contests
-	trail    *footprint.Recorder
+
+	trail     *footprint.Recorder
+	trailWarn sync.Once
 }
 
 // halt is a fault of this machine or of the options, which no claim should pay for.

@@ -78,7 +78,7 @@ func Run(ctx context.Context, args []string, process Process) int {
 	console := newConsole(process)
 	var grammar commands
 	answered := false // by --help or --version
-	parser := kong.Must(&grammar,
+	parser := kong.Must(grammar.neededFor(args),
 		kong.Name("gateway"),
 		kong.Description("Postlude turns ended AI-agent sessions into durable work for plugins."),
 		kong.Vars{"data": config.DefaultDataDir(), "listen": api.DefaultAddress, "version": version(),

@@ -34,10 +34,11 @@ func TestEveryCommandHasAnExampleOfItself(t *testing.T) {
 
 func TestCommandsShareOnlyTheVariablesThatMeanTheSame(t *testing.T) {
 	owners := map[string]string{"POSTLUDE_URL": "all", "POSTLUDE_TOKEN": "all", "POSTLUDE_DATA": "all", "POSTLUDE_JSON": "all"}
+	shared := map[string]bool{"POSTLUDE_PLUGIN": true, "POSTLUDE_LOG_LEVEL": true, "POSTLUDE_LOG_JSON": true, "POSTLUDE_IDLE": true, "POSTLUDE_EXCLUDE": true}
 	eachCommand(t, func(command *kong.Node) {
 		for _, flag := range command.Flags {
 			name := variableOf(command, flag)
-			if other, taken := owners[name]; taken && name != "POSTLUDE_PLUGIN" && name != "POSTLUDE_LOG_LEVEL" {
+			if other, taken := owners[name]; taken && !shared[name] {
 				t.Errorf("%s belongs to both %q and %q", name, other, verbOf(command))
 			}
 			owners[name] = verbOf(command)

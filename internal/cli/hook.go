@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/adrg/xdg"
@@ -13,8 +14,8 @@ import (
 	"github.com/postlude-dev/postlude/lanes"
 )
 
-// hookPatience is within the second that Codex allows a hook.
-const hookPatience = 800 * time.Millisecond
+// hookPatience is for a caller that neither writes nor closes stdin.
+const hookPatience = 3 * time.Second
 
 type hookCmd struct{}
 
@@ -22,6 +23,17 @@ func (hookCmd) Help() string {
 	return "It reads the SessionEnd event of Claude Code or Codex from stdin, and leaves a notice for the " +
 		"serve or watch that has the same --data, now or when that next starts. It always exits 0.\n\n" +
 		examples(`echo '{"transcript_path": "/logs/a.jsonl"}' | gateway hook`)
+}
+
+// neededFor spares a hook the building of every other command, a good part of its time.
+func (all *commands) neededFor(args []string) any {
+	if !slices.Equal(args, []string{"hook"}) && (len(args) != 3 || args[0] != "hook" || args[1] != "--data") {
+		return all
+	}
+	return &struct {
+		Globals *globals `embed:""`
+		Hook    hookCmd  `cmd:""`
+	}{Globals: &all.Globals}
 }
 
 // Run never fails, since a host would show that to its user, and a scan makes up for it.

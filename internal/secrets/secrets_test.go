@@ -107,7 +107,10 @@ func TestTheSamplesHaveNoFalseHits(t *testing.T) {
 			t.Fatal(err)
 		}
 		counts := Counts{}
-		for entry := range f.Entries("") {
+		for entry, err := range f.Entries("") {
+			if err != nil {
+				t.Fatal(err)
+			}
 			counts.MaskEntry(&entry)
 		}
 		if err := f.Close(); err != nil || counts.Total() > 0 {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -50,11 +51,14 @@ func (l *loose) UnmarshalJSONFrom(dec *jsontext.Decoder) error {
 	case 'n':
 		return dec.SkipValue()
 	case '"':
-		token, err := dec.ReadToken()
-		if err == nil {
-			*l = loose(token.String())
+		quoted, err := dec.ReadValue()
+		if err != nil {
+			return err
 		}
-		return err
+		// A token's String would copy the text twice, and it may be huge.
+		text, _ := jsontext.AppendUnquote(make([]byte, 0, len(quoted)-len(`""`)), quoted) // it mends bad Unicode, which is all that is left to report
+		*l = loose(unsafe.String(unsafe.SliceData(text), len(text)))
+		return nil
 	}
 	value, err := dec.ReadValue()
 	if err != nil {

@@ -3,6 +3,7 @@ package transcript
 import (
 	"bytes"
 	"cmp"
+	"runtime/debug"
 
 	"github.com/postlude-dev/postlude/api"
 )
@@ -56,7 +57,10 @@ func (f *File) readLog(out *output) error {
 		each, p.header.SessionID = f.records, f.part.SessionID
 	}
 	err := each(func(record []byte) error {
-		entries := p.Parse(record)
+		size, entries := len(record), p.Parse(record)
+		if size > hugeLineBytes {
+			debug.FreeOSMemory() // so that what is sent takes the place of the line
+		}
 		if out.session == nil && len(entries) > 0 {
 			if p.header.SessionID == "" {
 				p.header.SessionID = f.idOfHeadless(entries)
