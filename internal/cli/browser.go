@@ -10,7 +10,7 @@ type consoleCmd struct{}
 func (consoleCmd) Help() string {
 	return "The link signs one browser in. That login ends by itself, or when the admin token that made it is revoked. " +
 		"Only the link goes to stdout.\n\n" +
-		examples("gateway console", `xdg-open "$(gateway console)"`)
+		examples("gateway console", "gateway console --url https://postlude.example")
 }
 
 func (consoleCmd) Run(ctx context.Context, op *operator) error {

@@ -106,9 +106,9 @@ func (s *scaffold) explain(c *console, dir string) {
 	}
 	c.say("With `gateway serve` running, build the SDK and start the plugin:")
 	c.say("  (cd %s && npm ci && npx tsc)", shellWord(s.SDK))
+	c.say("  (cd %s && npm install)", dir)
 	c.say("  gateway plugin install %s%s", dir, c.where)
-	c.say("  export POSTLUDE_TOKEN=$(gateway token create --plugin=%s%s)", shellWord(s.ID), c.where)
-	c.say("  cd %s && npm install && npm start", dir)
+	c.say("  POSTLUDE_TOKEN=$(gateway token create --plugin=%s%s) npm start --prefix %s", shellWord(s.ID), c.where, dir)
 }
 
 // findSDK finds the TypeScript SDK, which is in no registry: where it is said to be, or else above here or this program.

@@ -116,6 +116,14 @@ func TestThePageNeedsNoToken(t *testing.T) {
 	r.expect("", "GET /console/console.go", "", http.StatusNotFound)
 }
 
+func TestASystemEventIsNotTakenForAWatcher(t *testing.T) {
+	r := start(t)
+	event := api.SystemEventRequest{Target: api.Target{SessionKey: "agent:main:main"}, SystemNote: api.SystemNote{Text: "hello"}}
+	_, err := r.Install(`{id: "p", sessionConsumers: [{effectKind: "k"}]}`).EnqueueSystemEvent(t.Context(), event)
+	r.check(err)
+	r.expect(r.AdminToken, "GET /v1/sources", "", http.StatusOK, `"watchers":[]`)
+}
+
 func TestBrowsingState(t *testing.T) {
 	r, ctx := start(t), t.Context()
 	plugin := r.Install(`{id: "p"}`)

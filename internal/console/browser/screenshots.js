@@ -39,8 +39,7 @@ try {
     await rig.install("lessons", "extract", { name: "Lessons learnt", version: "0.9.2" }),
     await rig.install("search", "index", { version: "2.1.0" }),
   ];
-  await rig.install("skills", "distil");
-  await rig.admin("PATCH", "consumers/skills:distil", { paused: true });
+  const skills = await rig.install("skills", "distil");
   for (const error of [...Array(5).fill("RateLimitError: 429 from the model provider"), "ValueError: the reply is not valid JSON"]) {
     await rig.end(`checkout-${error.length}-${crypto.randomUUID().slice(0, 8)}`, chat, { agentId: "main", outcome: "completed" });
     for (const _ of [1, 2]) await lessons.work(() => ({ kind: "failed", error: `Traceback (most recent call last):\n  File "lessons.py", line 31\n${error}` }));
@@ -55,7 +54,9 @@ try {
     const t = (Date.now() - began) / 1000;
     const arriving = Math.round(5 + 2 * Math.sin(t / 2) + 16 * Math.exp(-(((t - 24) / 8) ** 2)));
     await rig.admin("POST", "batch/sessions", { calls: Array.from({ length: arriving }, () => ({ sessionId: crypto.randomUUID(), entries: chat })) });
-    await Promise.all([digest.work(summarize, 30, 0), search.work(() => ({ kind: "processed" }), 14, 0), lessons.work(() => ({ kind: "processed" }), 8, 0)]);
+    await digest.work(summarize, 30, 0);
+    for (const [plugin, limit] of [[search, 14], [lessons, 9], [skills, 12]]) await plugin.work(() => ({ kind: "processed" }), limit, 0);
+    if (t > seconds - 8) await rig.admin("PATCH", "consumers/skills:distil", { paused: true });
   }
   await lessons.call("POST", "claims", { limit: 4 });
   await page.waitForResponse("**/v1/status");

@@ -1,9 +1,9 @@
 import { call } from "./api.js";
 import { h, put } from "./dom.js";
-import { action, card, confirm, empty, heading, link, longText, muted, pagedTable, table, toast, when } from "./parts.js";
+import { action, card, confirm, empty, facts, heading, link, longText, muted, pagedTable, table, toast, when } from "./parts.js";
 import { count, lane, number } from "./words.js";
 
-/** @typedef {{consumerId: string, group?: string, sessionId?: string, workId?: string}} Selection */
+/** @typedef {{consumerId: string, group?: string, workId?: string}} Selection */
 
 /** Stands for the groups past the gateway's limit, and so selects nothing. */
 const overflow = "(other errors)";
@@ -20,8 +20,8 @@ const remedies = /** @type {const} */ ({
 export function remedyButtons(selection, claims) {
   return h("div", { class: "buttons" }, Object.entries(remedies).map(([route, { verb, done, tone, effect }]) => action(verb, async () => {
     const detail = [
-      h("p", {}, "Of ", h("strong", {}, selection.consumerId), ". ", effect),
-      selection.group && longText(selection.group, "code"),
+      facts([["Consumer", selection.consumerId], ["Error", selection.group && longText(selection.group, "code bare")]]),
+      h("p", {}, effect, selection.group !== undefined && " This includes any that have died alike since the page was loaded."),
     ];
     if (!(await confirm(`${verb} ${count(claims, "dead claim")}?`, detail, verb, tone))) return;
     /** @type {Partial<Wire["Redriven"] & Wire["Discarded"]>} */
