@@ -27,6 +27,10 @@ const (
 	requestTimeout = 5 * time.Second
 	// electionPoll bounds a request that an election may swallow, and that is simply sent again.
 	electionPoll = 400 * time.Millisecond
+	// electionTime outlasts JetStream's choice of a new leader.
+	electionTime = 15 * time.Second
+	// reportCadence is how often a long wait is logged.
+	reportCadence = 10 * time.Second
 )
 
 // Options say where a broker is. With neither Cluster nor NATS, it is embedded and opens no port.
@@ -58,7 +62,8 @@ type Broker struct {
 }
 
 // Open connects, and creates the streams that are missing. In a cluster it
-// waits for a majority of the nodes, and at the very first start for all of them.
+// waits for a majority of the nodes, or at the very first start for all of
+// them, and then for this node's copies to catch up.
 func Open(ctx context.Context, opts Options) (*Broker, error) {
 	b := &Broker{opts: opts, log: opts.Logger, prefix: DefaultPrefix, size: 1}
 	if err := b.open(ctx); err != nil {
@@ -106,12 +111,16 @@ func (b *Broker) awaitStreams(ctx context.Context) error {
 	reported := time.Now()
 	for {
 		err := b.openStreams(ctx)
-		if err == nil || b.size == 1 || ctx.Err() != nil {
+		if err == nil && b.opts.Cluster != nil {
+			err = b.awaitCopies(ctx)
+		}
+		if err == nil || b.size == 1 || b.Broken() || ctx.Err() != nil {
 			return err
 		}
-		if time.Since(reported) > 10*time.Second {
+		if time.Since(reported) > reportCadence {
 			reported = time.Now()
-			b.log.Warn("waiting for the other nodes; a first start needs them all", "last answer", err)
+			b.log.Warn("waiting for the other nodes: a first start needs them all, "+
+				"and each needs the same --peers and POSTLUDE_CLUSTER_SECRET", "last answer", err)
 		}
 		time.Sleep(electionPoll / 4)
 	}
@@ -124,7 +133,7 @@ func (b *Broker) openStreams(ctx context.Context) (err error) {
 		defer cancel()
 	}
 	if b.Journal, err = b.openJournal(ctx); err == nil {
-		b.Objects, err = b.openShelf(ctx, "objects")
+		b.Objects, err = b.openShelf(ctx, objectShelf, anyReplica)
 	}
 	return err
 }
@@ -176,13 +185,21 @@ func (b *Broker) streamName(name string) string {
 	return strings.ToUpper(b.prefix + "_" + name)
 }
 
-// durableStream opens a replicated stream that any replica may be read from, creating it if need be.
-func (b *Broker) durableStream(ctx context.Context, js jetstream.JetStream, name, subject string) (jetstream.Stream, error) {
+// source says who answers a stream's reads.
+type source bool
+
+const (
+	anyReplica source = true // which may not yet have what was just written
+	leaderOnly source = false
+)
+
+// durableStream opens a replicated stream, creating it if need be.
+func (b *Broker) durableStream(ctx context.Context, js jetstream.JetStream, name, subject string, reads source) (jetstream.Stream, error) {
 	stream, err := js.Stream(ctx, b.streamName(name))
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		stream, err = js.CreateStream(ctx, jetstream.StreamConfig{
 			Name: b.streamName(name), Subjects: []string{subject},
-			Storage: jetstream.FileStorage, Replicas: b.replicas, AllowDirect: true,
+			Storage: jetstream.FileStorage, Replicas: b.replicas, AllowDirect: reads == anyReplica,
 		})
 	}
 	if err != nil {

@@ -43,8 +43,9 @@ func (b *Broker) ResetClaims(ctx context.Context) (*Claims, error) {
 	if cluster := b.opts.Cluster; cluster != nil {
 		c.config.Placement = &jetstream.Placement{Tags: []string{nodeTag(cluster.Name)}}
 	}
-	for {
-		if err := c.reset(ctx); err == nil || b.size == 1 || ctx.Err() != nil {
+	for began := time.Now(); ; {
+		// Past an election, this node may be cut off from the cluster's leader alone, and another writer may fare better.
+		if err := c.reset(ctx); err == nil || b.size == 1 || ctx.Err() != nil || time.Since(began) > electionTime {
 			return c, err
 		}
 		time.Sleep(electionPoll / 20)

@@ -15,6 +15,8 @@ import (
 // the disk only when all of its messages have.
 const BlockBytes = 8 << 20
 
+const journalStream = "journal"
+
 // ErrNoRecord means that the replica that answered has no record at a sequence.
 var ErrNoRecord = errors.New("no such journal record")
 
@@ -27,11 +29,11 @@ type Journal struct {
 }
 
 func (b *Broker) openJournal(ctx context.Context) (*Journal, error) {
-	stream, err := b.durableStream(ctx, b.journal, "journal", b.subject("journal"))
+	stream, err := b.durableStream(ctx, b.journal, journalStream, b.subject(journalStream), anyReplica)
 	if err != nil {
 		return nil, err
 	}
-	return &Journal{js: b.journal, stream: stream, name: b.streamName("journal"), subject: b.subject("journal")}, nil
+	return &Journal{js: b.journal, stream: stream, name: b.streamName(journalStream), subject: b.subject(journalStream)}, nil
 }
 
 // MaxRecordBytes is the most that Append takes.
@@ -62,7 +64,7 @@ func (j *Journal) Record(ctx context.Context, sequence uint64) ([]byte, error) {
 
 // Bounds returns the first and last sequence held. An unused journal gives 0, 0.
 func (j *Journal) Bounds(ctx context.Context) (first, last uint64, err error) {
-	info, err := j.info(ctx)
+	info, err := streamInfo(ctx, j.js, j.name)
 	if err != nil {
 		return 0, 0, err
 	}
@@ -107,34 +109,4 @@ func (j *Journal) Read(ctx context.Context, from uint64, each func(sequence uint
 		}
 	}
 	return ctx.Err()
-}
-
-// Replica is one server's copy of the journal.
-type Replica struct {
-	Server           string
-	Leader, UpToDate bool
-}
-
-// Replicas lists the copies, as JetStream's leader sees them. There are none without a cluster.
-func (j *Journal) Replicas(ctx context.Context) ([]Replica, error) {
-	info, err := j.info(ctx)
-	if err != nil || info.Cluster == nil || info.Config.Replicas == 1 {
-		return nil, err
-	}
-	replicas := []Replica{{Server: info.Cluster.Leader, Leader: true, UpToDate: true}}
-	for _, peer := range info.Cluster.Replicas {
-		replicas = append(replicas, Replica{Server: peer.Name, UpToDate: !peer.Offline && peer.Active < 3*time.Second && (peer.Current || peer.Lag < 1000)})
-	}
-	return replicas, nil
-}
-
-// info uses a handle of its own, since Info writes to the handle that it is called on.
-func (j *Journal) info(ctx context.Context) (*jetstream.StreamInfo, error) {
-	ctx, cancel := context.WithTimeout(ctx, 3*electionPoll)
-	defer cancel()
-	stream, err := j.js.Stream(ctx, j.name)
-	if err != nil {
-		return nil, err
-	}
-	return stream.CachedInfo(), nil
 }

@@ -27,8 +27,8 @@ type Shelf struct {
 	subject string
 }
 
-func (b *Broker) openShelf(ctx context.Context, name string) (*Shelf, error) {
-	stream, err := b.durableStream(ctx, b.bulk, name, b.subject(name, "*"))
+func (b *Broker) openShelf(ctx context.Context, name string, reads source) (*Shelf, error) {
+	stream, err := b.durableStream(ctx, b.bulk, name, b.subject(name, "*"), reads)
 	return b.shelf(name, stream), err
 }
 
@@ -41,7 +41,7 @@ func (b *Broker) shelf(name string, stream jetstream.Stream) *Shelf {
 func (s *Shelf) Append(ctx context.Context, object string, chunk []byte) error {
 	for began := time.Now(); ; time.Sleep(electionPoll / 4) {
 		_, err := s.js.Publish(ctx, s.subject+object, chunk)
-		if err == nil || ctx.Err() != nil || s.broker.size == 1 || !s.broker.Reachable() || time.Since(began) > 3*requestTimeout {
+		if err == nil || ctx.Err() != nil || s.broker.size == 1 || !s.broker.Reachable() || time.Since(began) > electionTime {
 			return err
 		}
 	}
@@ -63,15 +63,16 @@ func (s *Shelf) Delete(ctx context.Context, object string) error {
 	return s.stream.Purge(ctx, jetstream.WithPurgeSubject(s.subject+object))
 }
 
-const snapshotShelf = "snapshot_"
+const objectShelf, snapshotShelf = "objects", "snapshot_"
 
 func snapshotName(sequence uint64) string { return snapshotShelf + strconv.FormatUint(sequence, 10) }
 
 // CreateSnapshot makes the shelf for the snapshot at a journal sequence.
 // Each has a stream to itself, so that deleting it leaves no bytes in a file
-// that is shared with another.
+// that is shared with another. Its leader answers reads, since a snapshot that
+// seems to lack its last chunk is deleted as unfinished.
 func (b *Broker) CreateSnapshot(ctx context.Context, sequence uint64) (*Shelf, error) {
-	return b.openShelf(ctx, snapshotName(sequence))
+	return b.openShelf(ctx, snapshotName(sequence), leaderOnly)
 }
 
 // Snapshot opens the shelf that CreateSnapshot made.

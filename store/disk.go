@@ -53,6 +53,9 @@ func (d *disk) check(level uint64) error {
 	return nil
 }
 
+// CheckRoom fails if a folder's disk is too full for any write.
+func CheckRoom(dir string) error { return (&disk{fs: vfs.Default, dir: dir}).check(floorBytes) }
+
 // Disk returns how many bytes are free, and whether that is too few to take new content.
 func (s *Store) Disk() (free int64, full bool) {
 	return int64(s.disk.measure().AvailBytes), s.disk.check(reserveBytes) != nil

@@ -79,6 +79,9 @@ func (s *Store) rejoin(ctx context.Context) (uint64, error) {
 	case s.tip.Sequence > last:
 		return 0, fmt.Errorf("%w: Pebble has applied record %d, but the journal ends at %d; "+
 			"the broker's files were lost or replaced, so restore them", ErrIncompatible, s.tip.Sequence, last)
+	case s.watermark.sequence > last:
+		return 0, fmt.Errorf("%w: the journal ends at record %d, though record %d was confirmed; restore a backup into a new data folder, "+
+			"or delete the pebble folder to go on without the lost records", ErrDamaged, last, s.watermark.sequence)
 	case s.tip.Sequence+1 < first:
 		return last, s.restore(ctx, first)
 	case s.tip.Sequence == 0:

@@ -61,6 +61,7 @@ type Store struct {
 	// These belong to whoever runs: Lead, or then the Writer.
 	tip        position // the last record seen, which may be part of a group
 	unfinished []byte   // the parts of that group
+	watermark  *watermark
 
 	appendDeadline time.Duration
 	disk           disk
@@ -77,6 +78,9 @@ func Open(opts Options) (*Store, error) {
 	s := &Store{db: db, broker: opts.Broker, journal: opts.Broker.Journal, log: opts.Logger, name: opts.Name, appendDeadline: 15 * time.Second}
 	s.disk = disk{fs: options.FS, dir: opts.Dir}
 	s.heard.Store(new(Heard))
+	if s.watermark, err = openWatermark(options.FS, opts.Dir); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
 	return s, nil
 }
 
@@ -105,9 +109,9 @@ func pebbleOptions(opts Options) *pebble.Options {
 func (s *Store) Close() error {
 	// The flush only saves the next start some work, and on a full disk it would never end.
 	if s.disk.check(floorBytes) != nil {
-		return s.db.Close()
+		return errors.Join(s.db.Close(), s.watermark.file.Close())
 	}
-	return errors.Join(s.db.Flush(), s.db.Close())
+	return errors.Join(s.db.Flush(), s.db.Close(), s.watermark.file.Close())
 }
 
 // view reads through an iterator. A Pebble snapshot would serve too, but it
@@ -139,6 +143,7 @@ func (s *Store) apply(batch *pebble.Batch) error {
 	if err := batch.Commit(pebble.NoSync); err != nil {
 		return err
 	}
+	s.watermark.raise(s.tip.Sequence)
 	if s.tip.Sequence%flushEvery == 0 {
 		_, err := s.db.AsyncFlush()
 		return err

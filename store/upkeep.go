@@ -23,12 +23,14 @@ const (
 type residue struct {
 	Freed            int64  // bytes of inline content dropped, ever
 	Wanted, Scrubbed uint64 // requests for a scrub, and those that were met
+	Missed           bool   // a replica was away during the last one
 }
 
 func (r *residue) Fields(c *Codec) {
 	Number(c, &r.Freed)
 	Number(c, &r.Wanted)
 	Number(c, &r.Scrubbed)
+	Flag(c, &r.Missed)
 }
 
 func loadResidue(tx *Tx) (r residue) {
@@ -62,10 +64,13 @@ func (w *Writer) Scrub(ctx context.Context) error {
 }
 
 func (w *Writer) scrub(ctx context.Context, r residue) error {
-	// The journal leaves the disk a file at a time, so fill the present one.
+	// The journal leaves the disk a file at a time, so fill the present one. A replica
+	// that is away skips the filler and keeps its file, until a scrub that it is there for.
+	missed := !w.store.broker.AllCurrent(ctx, time.Time{})
 	if err := w.pad(ctx, broker.BlockBytes); err != nil {
 		return err
 	}
+	padded := time.Now()
 	for range snapshotsKept {
 		if err := w.takeSnapshot(ctx); err != nil {
 			return err
@@ -74,8 +79,9 @@ func (w *Writer) scrub(ctx context.Context, r residue) error {
 	if err := w.store.compact(ctx, r.Wanted); err != nil {
 		return err
 	}
+	missed = missed || !w.store.broker.AllCurrent(ctx, padded)
 	return w.Update(ctx, func(tx *Tx) error {
-		changeResidue(tx, func(now *residue) { now.Scrubbed = r.Wanted })
+		changeResidue(tx, func(now *residue) { now.Scrubbed, now.Missed = r.Wanted, missed })
 		return nil
 	})
 }
@@ -121,9 +127,11 @@ func (s *Store) KeepScrubbed(ctx context.Context) {
 }
 
 // pad appends a record of at least that size that changes nothing.
+// It is random, since a cluster's Raft logs compress what they hold, and must be filled too.
 func (w *Writer) pad(ctx context.Context, size int) error {
+	filler := randomBytes(size)
 	return w.Update(ctx, func(tx *Tx) error {
-		tx.Set(Table(tableFiller), make([]byte, size))
+		tx.Set(Table(tableFiller), filler)
 		return nil
 	})
 }
@@ -176,7 +184,8 @@ func (w *Writer) snapshotIfDue(schedule *snapshotSchedule) error {
 		return bytes > small && bytes > int64(w.store.db.Metrics().DiskSpaceUsage())/share
 	}
 	switch {
-	case r.Wanted != r.Scrubbed, quiet && outgrown(r.Freed-schedule.older.freed, smallResidue, 2):
+	case r.Wanted != r.Scrubbed, quiet && outgrown(r.Freed-schedule.older.freed, smallResidue, 2),
+		quiet && r.Missed && w.store.broker.AllCurrent(w.ctx, time.Time{}):
 		schedule.loaded = false
 		return w.scrub(w.ctx, r)
 	case outgrown(applied.Bytes-schedule.newer.position.Bytes, smallJournal, 1),

@@ -68,6 +68,7 @@ func (c *core) run(parent context.Context) error {
 	defer fail(nil)
 	if !c.broker.Alone() {
 		watchers.Go(func() { c.store.KeepScrubbed(ctx) })
+		watchers.Go(func() { fail(c.watchDisk(ctx)) })
 		watchers.Go(func() {
 			for pause(ctx, vetCadence) {
 				if err := c.broker.Vet(ctx); errors.Is(err, broker.ErrUnsafe) {

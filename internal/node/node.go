@@ -145,7 +145,7 @@ func (n *Node) prepare(ctx context.Context) (err error) {
 
 // run keeps a core going until the context ends or the data cannot be served.
 func (n *Node) run(ctx context.Context) error {
-	for opened := false; ; opened = true {
+	for opened := false; n.awaitRoom(ctx); opened = true {
 		c, err := n.openCore(ctx)
 		if err == nil {
 			err = errors.Join(c.run(ctx), c.close())
@@ -158,11 +158,10 @@ func (n *Node) run(ctx context.Context) error {
 		case ctx.Err() != nil, store.Fatal(err), errors.Is(err, broker.ErrUnsafe):
 			return err
 		}
-		n.log.Error("storage has failed, and will be opened again", "error", err)
-		if !pause(ctx, reopenPause) {
-			return nil
-		}
+		n.log.Error("storage is closed, and will be opened again", "reason", err)
+		pause(ctx, reopenPause)
 	}
+	return nil
 }
 
 // stop lets the requests in progress finish, and then hands over and closes the core.

@@ -47,11 +47,14 @@ func (r *roster) note(p presence) {
 func (p presence) age() time.Duration { return time.Since(time.UnixMilli(p.Node.LastSeenAt)) }
 
 // seeding reports whether a gateway is about to give the cluster its data.
-func (r *roster) seeding() bool {
+func (r *roster) seeding() bool { return r.has(func(p presence) bool { return p.Seeding }) }
+
+// has reports whether a gateway that is up matches.
+func (r *roster) has(matches func(presence) bool) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, p := range r.heard {
-		if p.Seeding && p.age() < missedAfter {
+		if matches(p) && p.age() < missedAfter {
 			return true
 		}
 	}
@@ -131,7 +134,7 @@ func (c *core) nodes(ctx context.Context) []api.Node {
 			node := cmp.Or(nodes[replica.Server], api.Node{Name: replica.Server, Role: api.NodeDown})
 			if node.Replica = "behind"; replica.Leader {
 				node.Replica = "leader"
-			} else if replica.UpToDate && node.Role != api.NodeDown {
+			} else if replica.UpToDate && node.Role != api.NodeDown && node.Role != api.NodeJoining {
 				node.Replica = "current"
 			}
 			nodes[replica.Server] = node

@@ -33,7 +33,7 @@ func (n *Node) route(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == healthPath:
 		_, _ = io.WriteString(w, "ok\n") // the caller has hung up
 	case !n.prepared.Load(), n.roster.seeding():
-		server.WriteProblem(w, errStarting)
+		server.WriteProblem(w, n.whyClosed())
 	default:
 		n.dispatch(w, r)
 	}
@@ -61,7 +61,7 @@ func (n *Node) dispatch(w http.ResponseWriter, r *http.Request) {
 func (n *Node) deliver(w http.ResponseWriter, r *http.Request) *api.Error {
 	c := n.core.Load()
 	if c == nil {
-		return errStarting
+		return n.whyClosed()
 	}
 	if !c.broker.Reachable() {
 		return errNoQuorum
@@ -69,7 +69,7 @@ func (n *Node) deliver(w http.ResponseWriter, r *http.Request) *api.Error {
 	if t := c.term.Load(); t != nil && t.serve(w, r) {
 		return nil
 	} else if c.broker.Alone() {
-		return errStarting
+		return n.whyClosed()
 	}
 	if heard := c.store.Heard(); heard.Alive() && c.forward(w, r, heard.Term) {
 		return nil
