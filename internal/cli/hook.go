@@ -30,10 +30,20 @@ func (all *commands) neededFor(args []string) any {
 	if !slices.Equal(args, []string{"hook"}) && (len(args) != 3 || args[0] != "hook" || args[1] != "--data") {
 		return all
 	}
-	return &struct {
-		Globals *globals `embed:""`
-		Hook    hookCmd  `cmd:""`
-	}{Globals: &all.Globals}
+	return &hookOnly{into: &all.Globals}
+}
+
+type hookOnly struct {
+	Globals globals `embed:""`
+	Hook    hookCmd `cmd:""`
+
+	into *globals
+}
+
+// AfterApply hands the flags to the globals that commands are given.
+func (h *hookOnly) AfterApply() error {
+	*h.into = h.Globals
+	return nil
 }
 
 // Run never fails, since a host would show that to its user, and a scan makes up for it.
