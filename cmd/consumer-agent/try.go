@@ -69,7 +69,7 @@ func (c *tryCmd) try(ctx context.Context, session *transcript.Session, p process
 		EffectKind: c.EffectKind, SubCursor: c.SubCursor, Stdout: p.stdout, Stderr: p.stderr,
 	})
 	if err != nil {
-		return fmt.Errorf("%q was not processed: %q", session.Header.SessionID, err)
+		return fmt.Errorf("%q was not processed: %q", session.Header.SessionID, err.Error())
 	}
 	fmt.Fprintf(p.stderr, "consumer-agent: %q was processed\n", session.Header.SessionID)
 	for _, write := range writes {

@@ -24,7 +24,7 @@ func (e *exam) consumer(c api.ConsumerStatus) {
 	e.subject = c.ConsumerID
 	if since := e.Neglected[c.ConsumerID]; since != 0 && e.since(since) > workerPatience {
 		e.problem("worker", fmt.Sprintf("It has %s pending, and no worker has taken one for %s.", count(c.Pending, "claim"), e.span(since)),
-			"Start one: give its folder to `gateway serve --plugin`, or run `consumer-agent run` with a token of the plugin.",
+			"Start one with `gateway serve --plugin`, or with a token and `consumer-agent run`.",
 			"token", "create", "--plugin="+c.Plugin)
 	}
 	if c.NextBackstopAt != 0 && c.NextBackstopAt-e.Now < e.BackstopMs/backstopShare {

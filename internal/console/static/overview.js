@@ -7,7 +7,7 @@ import { badge, card, empty, heading, link, muted, table, tally, when } from "./
 import { count, number, relative, roughly, size } from "./words.js";
 
 const examineMs = 10_000;
-const findingsShown = 5;
+const findingsShown = 3;
 
 /** @type {import("./main.js").Page} */
 export async function overview(root, _, signal) {

@@ -119,6 +119,7 @@ export function toast(text, tone = "good") {
  * @returns {Promise<boolean>}
  */
 export function confirm(question, detail, verb, tone) {
+  /** @type {HTMLDialogElement} */
   const dialog = h("dialog", { "aria-labelledby": "question" }, h("h2", { id: "question" }, question), detail,
     h("div", { class: "buttons" },
       h("button", { autofocus: true, onclick: () => dialog.close() }, "Cancel"),

@@ -25,7 +25,7 @@ export async function transcript(id, signal) {
   return [h("div", { class: "switch", role: "group", "aria-label": "View" }, buttons), body];
 }
 
-/** @param {string} id @param {string} view @param {AbortSignal} signal */
+/** @param {string} id @param {string} view @param {AbortSignal} signal @returns {Promise<import("./dom.js").Child>} */
 async function entries(id, view, signal) {
   const list = h("ol", { class: "entries" });
   let fromSeq = 1;
