@@ -25,6 +25,16 @@ const (
 	tableRestoring
 )
 
+// The tables of packages that have too few for a range of their own. The bytes are stored.
+const (
+	TableTokens byte = '!' + iota // a restore adds to it, so that whoever restores is not locked out
+	_
+	TableNotes
+	TableNoteSerial
+	TableWatchers
+	TablePasses
+)
+
 // Table starts a key.
 func Table(table byte) Key { return append(make(Key, 0, 48), table) }
 

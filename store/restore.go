@@ -10,10 +10,6 @@ import (
 // ErrRestored ends the term in which a backup was restored, since all that the gateway has in memory is then out of date.
 var ErrRestored = errors.New("a backup has been restored")
 
-// KeptTable is the one table whose rows a restore adds to, where it replaces all others.
-// It holds the tokens, so that whoever restores is not locked out.
-const KeptTable = '!'
-
 // Restore replaces the rows with a backup's, if admit agrees to lose the
 // present ones. Other calls are refused meanwhile, and then the term ends.
 //
@@ -75,7 +71,7 @@ func (r *restoration) add(key Key, value []byte) error {
 	switch key[0] {
 	case markChunk:
 		return r.writer.store.broker.Objects.Append(r.ctx, r.object, value)
-	case KeptTable:
+	case TableTokens:
 		r.kept = append(r.kept, storedRow{key, value}) // until the backup has proved whole
 		return nil
 	case tableTerm:
@@ -118,7 +114,7 @@ func empty(tx *Tx) {
 		condemn(tx, string(key[1:]), time.Now())
 	}
 	for table := range endKey[0] {
-		if own := table >= tablePosition && table <= tableRestoring; !own && table != KeptTable || table == tableInline || table == tableObjects {
+		if own := table >= tablePosition && table <= tableRestoring; !own && table != TableTokens || table == tableInline || table == tableObjects {
 			tx.DeletePrefix(Table(table))
 		}
 	}

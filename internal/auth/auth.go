@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	tableTokens = store.KeptTable // id
+	tableTokens = store.TableTokens // id
 	idBytes     = 8
 
 	// secretPrefix lets people and secret scanners recognise a token.

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	tablePasses = '&' // hash
+	tablePasses = store.TablePasses // hash
 
 	codeLife  = 10 * time.Minute
 	loginLife = 12 * time.Hour

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	tableNotes      = '#' // session key, serial
-	tableNoteSerial = '$'
+	tableNotes      = store.TableNotes // session key, serial
+	tableNoteSerial = store.TableNoteSerial
 )
 
 // note is a stored system event.

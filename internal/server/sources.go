@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	tableWatchers = '%' // id: watcherRow, as JSON
+	tableWatchers = store.TableWatchers // id: watcherRow, as JSON
 
 	watcherListedMs = int64(30 * 24 * time.Hour / time.Millisecond)
 )
