@@ -73,7 +73,7 @@ func (b *Broker) vet(ctx context.Context) (size int, err error) {
 	monitors := b.opts.NATS.Monitors
 	if len(monitors) == 0 {
 		return 0, fmt.Errorf("%w: a stock server syncs only every two minutes, and this one's setting cannot be seen; "+
-			"%s, give each an http_port, and name those with --nats-monitor http://HOST:8222,...", ErrUnsafe, syncFix)
+			"%s, give each an http_port, and name those with --nats-monitor http://A:8222,http://B:8222", ErrUnsafe, syncFix)
 	}
 
 	verified, unanswered := map[string]bool{}, error(nil)

@@ -34,14 +34,14 @@ type member struct {
 	env               []string
 }
 
-// startCluster returns three nodes once all are ready. The flags are added to each command line.
-func startCluster(t testing.TB, flags ...string) *cluster {
+// startCluster returns three nodes once all are ready.
+func startCluster(t testing.TB) *cluster {
 	t.Helper()
-	return planCluster(t, 3, nil, flags...).start()
+	return planCluster(t, 3, nil).start()
 }
 
 // planCluster starts nothing. If front is set, it gives the address at which the others dial a node.
-func planCluster(t testing.TB, size int, front func(*member) string, flags ...string) *cluster {
+func planCluster(t testing.TB, size int, front func(*member) string) *cluster {
 	t.Helper()
 	c := planGateways(t, size)
 	var peers []string
@@ -55,7 +55,7 @@ func planCluster(t testing.TB, size int, front func(*member) string, flags ...st
 	secret := rand.Text()
 	for _, m := range c.nodes {
 		m.env = append(m.env, "POSTLUDE_CLUSTER_SECRET="+secret)
-		m.flags = append([]string{"--cluster-listen", m.listen, "--cluster-advertise", m.advertise, "--peers", strings.Join(peers, ",")}, flags...)
+		m.flags = []string{"--cluster-listen", m.listen, "--cluster-advertise", m.advertise, "--peers", strings.Join(peers, ",")}
 	}
 	return c
 }

@@ -112,7 +112,7 @@ func auditCounts(l *Ledger, claims []*claim, f *findings) {
 	var stored, pinned int64
 	for num := range l.totals().Sessions {
 		s, size := l.session(num+1), int64(0)
-		for _, r := range l.revisions(s, 1, s.Revision) {
+		for _, r := range l.revisions(s, s.Revision) {
 			size += r.Content.Size
 		}
 		f.unless(s.Pins == pins[s.Num] && s.Bytes == size, "session %+v has %d pins and %d bytes", s, pins[s.Num], size)

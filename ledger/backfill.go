@@ -142,7 +142,7 @@ func (l *Ledger) unread(s *session, consumer *Consumer, replay bool) (work task,
 		read    []bool
 		digests Digests
 	)
-	for number, r := range l.revisions(s, 1, s.Revision) {
+	for number, r := range l.revisions(s, s.Revision) {
 		read, digests = append(read[:r.From-1], make([]bool, r.Digests.Len())...), r.applyTo(digests)
 		for _, t := range given[number] {
 			for i := t.From - 1; i < t.To; i++ {

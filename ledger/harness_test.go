@@ -123,9 +123,9 @@ func (b *bench) end(header api.SessionHeader, text string) (ended api.SessionEnd
 	return ended, err
 }
 
-func (b *bench) send(id, text string) {
+func (b *bench) send(id string) {
 	b.t.Helper()
-	b.check(dropResult(b.end(api.SessionHeader{SessionID: id}, text)))
+	b.check(dropResult(b.end(api.SessionHeader{SessionID: id}, "x")))
 }
 
 func textOf(l *Ledger, spans []Span) (text string) {

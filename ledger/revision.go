@@ -73,10 +73,10 @@ func revisionPrefix(s *session) store.Key { return store.Table(tableRevisions).U
 
 func revisionKey(s *session, number int) store.Key { return revisionPrefix(s).Uint(uint64(number)) }
 
-// revisions yields a session's revisions from one number to another.
-func (l *Ledger) revisions(s *session, first, last int) iter.Seq2[int, *revision] {
+// revisions yields a session's revisions up to a number.
+func (l *Ledger) revisions(s *session, last int) iter.Seq2[int, *revision] {
 	return func(yield func(int, *revision) bool) {
-		for key, value := range l.tx.Range(revisionKey(s, first), revisionKey(s, last+1)) {
+		for key, value := range l.tx.Range(revisionPrefix(s), revisionKey(s, last+1)) {
 			if r := new(revision); !l.tx.Decode(value, r) || !yield(int(key.UintAt(-8)), r) {
 				return
 			}
@@ -86,7 +86,7 @@ func (l *Ledger) revisions(s *session, first, last int) iter.Seq2[int, *revision
 
 // digests returns every entry of a revision.
 func (l *Ledger) digests(s *session, number int) (all Digests) {
-	for _, r := range l.revisions(s, 1, number) {
+	for _, r := range l.revisions(s, number) {
 		all = r.applyTo(all)
 	}
 	return all
@@ -95,7 +95,7 @@ func (l *Ledger) digests(s *session, number int) (all Digests) {
 // compare says how many entries a transcript shares with the latest revision,
 // and whether it is any revision or a prefix of one.
 func (l *Ledger) compare(s *session, sent Digests) (shared int, duplicate bool) {
-	for _, r := range l.revisions(s, 1, s.Revision) {
+	for _, r := range l.revisions(s, s.Revision) {
 		if inherited := r.From - 1; shared >= inherited {
 			shared = inherited + r.Digests.commonPrefix(sent.Slice(inherited, sent.Len()))
 		}

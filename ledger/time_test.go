@@ -18,7 +18,7 @@ func expect[T comparable](t *testing.T, what string, got, want T) {
 
 func TestBackoffDoublesUntilDead(t *testing.T) {
 	b := open(t, "")
-	b.send("s", "x")
+	b.send("s")
 	for attempt := 1; attempt <= 5; attempt++ {
 		c := b.lease().Claim
 		expect(t, "attempt", c.AttemptCount, attempt)
@@ -38,7 +38,7 @@ func TestBackoffDoublesUntilDead(t *testing.T) {
 
 func TestLateAckCountsEvenAfterDeath(t *testing.T) {
 	b := open(t, "limits: {maxAttempts: 1}")
-	b.send("s", "x")
+	b.send("s")
 	c := b.lease().Claim
 	b.pass(30_000)
 	expect(t, "after the lapse", b.session("s").Claims[0].State, api.StateDead)
@@ -50,8 +50,8 @@ func TestLateAckCountsEvenAfterDeath(t *testing.T) {
 func TestBackstopCountsUptimeAndSparesLeases(t *testing.T) {
 	b := open(t, "")
 	b.configure(`{"retention": {"backstopMs": 1000, "pruneAfterMs": 1}}`)
-	b.send("leased", "x")
-	b.send("pending", "x")
+	b.send("leased")
+	b.send("pending")
 	b.clock.Now += 1e12
 	b.pass(999)
 	expect(t, "pinned after a jump of the clock", b.session("pending").Pinned, true)
@@ -68,7 +68,7 @@ func TestBackstopCountsUptimeAndSparesLeases(t *testing.T) {
 
 func TestDisabledConsumerPinsUntilTheBackstop(t *testing.T) {
 	b := open(t, "enabled: false")
-	b.send("s", "x")
+	b.send("s")
 	b.pass(29 * 24 * 3600_000)
 	expect(t, "verdict", b.lease().Verdict, Throttled)
 	expect(t, "pruned", b.session("s").Pruned, false)
@@ -80,7 +80,7 @@ func TestDisabledConsumerPinsUntilTheBackstop(t *testing.T) {
 func TestRateLimitSlides(t *testing.T) {
 	b := open(t, "limits: {maxPerPeriod: 2, periodMs: 1000}")
 	for i := range 4 {
-		b.send(fmt.Sprint(i), "x")
+		b.send(fmt.Sprint(i))
 	}
 	start := b.clock.Now
 	b.lease()
@@ -94,8 +94,8 @@ func TestRateLimitSlides(t *testing.T) {
 
 func TestCooldownHoldsTheConsumerAndCostsNoAttempt(t *testing.T) {
 	b := open(t, "")
-	b.send("a", "x")
-	b.send("b", "x")
+	b.send("a")
+	b.send("b")
 	b.settle(b.lease().Claim, api.Ack{Kind: api.AckDeferred, RetryAfterMs: 500, Cooldown: true})
 	expect(t, "until", b.lease().Until, b.clock.Now+500)
 	b.pass(500)
@@ -107,7 +107,7 @@ func TestLiveWorkDoesNotWaitOutADeferredBackfill(t *testing.T) {
 	b.check(dropResult(b.end(api.SessionHeader{SessionID: "old", StoreOnly: true}, "x")))
 	b.startBackfill(false)
 	old := b.lease().Claim
-	b.send("live", "x")
+	b.send("live")
 	expect(t, "while the lane is held", b.lease().Verdict, Refused)
 	b.settle(old, api.Ack{Kind: api.AckDeferred, RetryAfterMs: 3600_000})
 	expect(t, "next", b.lease().Claim.SessionID, "live")
@@ -115,7 +115,7 @@ func TestLiveWorkDoesNotWaitOutADeferredBackfill(t *testing.T) {
 
 func TestDiagnosticsAreBounded(t *testing.T) {
 	b := open(t, "")
-	b.send("s", "x")
+	b.send("s")
 	b.do(func(l *Ledger) error {
 		for range keptDiagnostics + 5 {
 			l.diagnose(l.findClaim(Ref{1, 1, 1}), api.EventDead, "no")

@@ -205,7 +205,7 @@ func TestAStormHoldsUpNoOtherConsumer(t *testing.T) {
 				for _, c := range (<-stormy.poll(ctx, `{"limit": 20, "waitMs": 60000}`)).Claims.Claims {
 					if response, err := stormy.send(ctx, ackRoute(c), ack); err == nil {
 						_, _ = io.Copy(io.Discard, response.Body)
-						response.Body.Close()
+						_ = response.Body.Close()
 					}
 				}
 			}
