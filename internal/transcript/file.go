@@ -137,7 +137,8 @@ func (f *File) text() *bufio.Reader {
 	return bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), f.bufferSize())
 }
 
-func (f *File) bufferSize() int { return int(min(f.size+512, bufferBytes)) }
+// bufferSize is a small part of the file, since detection makes several readers and takes only a few lines from each.
+func (f *File) bufferSize() int { return int(min(f.size+512, max(f.size/16, 8<<10), bufferBytes)) }
 
 // cursor is one reader's place in the file.
 type cursor struct {
