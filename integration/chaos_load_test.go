@@ -62,7 +62,7 @@ func watch(c *cluster, seed uint64) (w *witness, stop func()) {
 		streams++
 		dice, client := random.New(random.NewPCG(seed, streams)), client.WithRetryBudget(0)
 		callers.Go(func() {
-			for ; ctx.Err() == nil; linger(ctx, time.Duration(dice.Int64N(int64(2*every)))) {
+			for linger(ctx, time.Duration(dice.Int64N(int64(2*every)))) {
 				call(ctx, client, dice)
 			}
 		})
@@ -83,11 +83,13 @@ func watch(c *cluster, seed uint64) (w *witness, stop func()) {
 	return w, stop
 }
 
-func linger(ctx context.Context, d time.Duration) {
+// linger reports whether the context is still live.
+func linger(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
 	case <-time.After(d):
 	}
+	return ctx.Err() == nil
 }
 
 // chaosText follows from the id. Some are too large to ride in the journal.

@@ -146,9 +146,7 @@ func TestChaos(t *testing.T) {
 					role, victim := s.chooseVictim()
 					t.Logf("%s %s %s (%s)", timeOfDay(), f.name, role, victim.name)
 					f.strike(s, victim)
-					t.Logf("%s undone", timeOfDay())
 					s.awaitWhole()
-					t.Logf("%s whole", timeOfDay())
 					s.awaitWork()
 					dealt++
 				}
@@ -177,17 +175,21 @@ func TestChaosCheckerFindsABrokenFence(t *testing.T) {
 	}
 	t.Parallel()
 	s, calm := startStorm(t, *firstSeed, buildWithoutFence(t))
-	writer := s.writer()
-	writer.signal(syscall.SIGSTOP)
-	s.awaitWork()
-	writer.signal(syscall.SIGCONT)
-	for range 4 {
+	// A writer that wakes to find its connections gone steps down anyway, so this may take a few tries.
+	eventually(t, "a deposed writer goes on", func() bool {
+		old := s.writer()
+		stepDowns := func() int { return strings.Count(old.stderr.String(), "no longer the writer") }
+		before := stepDowns()
+		old.signal(syscall.SIGSTOP)
 		s.awaitWork()
-	}
+		old.signal(syscall.SIGCONT)
+		s.awaitWork()
+		s.awaitWork()
+		return stepDowns() == before
+	})
 	calm()
 
 	w := s.witness
-	w.checkWork(t)
 	w.checkState()
 	t.Log(strings.Join(w.summary(), "\n"))
 	if len(w.findings[notLinearizable])+len(w.findings[settledTwice])+len(w.findings[ackUndone]) == 0 {
@@ -195,10 +197,10 @@ func TestChaosCheckerFindsABrokenFence(t *testing.T) {
 	}
 }
 
-// buildWithoutFence builds a gateway whose appends do not name the record that they must follow.
+// buildWithoutFence builds a gateway whose writer, once it has the role, takes a rival's record for its own.
 func buildWithoutFence(t *testing.T) string {
-	const fence = "jetstream.WithExpectLastSequence(last), "
-	original, err := filepath.Abs("../broker/journal.go")
+	const fence, gap = "return errDeposed", "if s.Heard().Term == 0 && sequence > 1 { return nil }; return errDeposed"
+	original, err := filepath.Abs("../store/append.go")
 	check(t, err)
 	source, err := os.ReadFile(original)
 	check(t, err)
@@ -206,8 +208,8 @@ func buildWithoutFence(t *testing.T) string {
 		t.Fatal("the fence has moved")
 	}
 	dir := t.TempDir()
-	broken, overlay, binary := filepath.Join(dir, "journal.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "gateway")
-	check(t, os.WriteFile(broken, []byte(strings.Replace(string(source), fence, "", 1)), 0o600))
+	broken, overlay, binary := filepath.Join(dir, "append.go"), filepath.Join(dir, "overlay.json"), filepath.Join(dir, "gateway")
+	check(t, os.WriteFile(broken, []byte(strings.Replace(string(source), fence, gap, 1)), 0o600))
 	check(t, os.WriteFile(overlay, fmt.Appendf(nil, `{"Replace": {%q: %q}}`, original, broken), 0o600))
 	if output, err := exec.Command("go", "build", "-buildvcs=false", "-overlay", overlay, "-o", binary, "../cmd/gateway").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
