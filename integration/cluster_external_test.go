@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nkeys"
 
 	"github.com/postlude-dev/postlude/api"
 )
@@ -155,4 +156,24 @@ func TestANATSMayAskForACertificate(t *testing.T) {
 	m.refuseToStart("connect to NATS")
 	m.env = append(m.env, "NATS_CERT="+cert, "NATS_KEY="+key)
 	stock(c.start().gateway).verify(c.gateway, true)
+}
+
+func TestANATSMayAskForATokenOrAKey(t *testing.T) {
+	t.Parallel()
+	user, err := nkeys.CreateUser()
+	check(t, err)
+	public, _ := user.PublicKey() // a new pair has both
+	seed, _ := user.Seed()
+	token, seedFile := rand.Text(), filepath.Join(t.TempDir(), "user.nk")
+	check(t, os.WriteFile(seedFile, seed, 0o600))
+
+	for access, variable := range map[string]string{
+		fmt.Sprintf("token: %q", token):            "NATS_TOKEN=" + token,
+		fmt.Sprintf("users: [{nkey: %q}]", public): "NATS_NKEY=" + seedFile,
+	} {
+		m := gatewaysOn(t, 1, []*natsServer{planNATS(t).start(syncAlways, "authorization {"+access+"}")}).nodes[0]
+		m.refuseToStart("Authorization Violation")
+		m.env = append(m.env, variable)
+		m.restart()
+	}
 }
