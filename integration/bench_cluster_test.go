@@ -32,7 +32,7 @@ func BenchmarkThreeNodes(b *testing.B) {
 	}
 }
 
-func init() { roles["nats"] = runPlainServer }
+func init() { roles["plain-nats"] = runPlainServer }
 
 // runPlainServer takes its folder, client address, cluster address and routes.
 func runPlainServer(args []string) error {
@@ -59,7 +59,7 @@ func startPlainCluster(b *testing.B) jetstream.JetStream {
 		clients, peers = append(clients, reserveAddress(b)), append(peers, reserveAddress(b))
 	}
 	for i := range clients {
-		start(b, nil, role("nats", b.TempDir(), clients[i], peers[i], "nats://"+strings.Join(peers, ",nats://"))...)
+		start(b, nil, role("plain-nats", b.TempDir(), clients[i], peers[i], "nats://"+strings.Join(peers, ",nats://"))...)
 	}
 	conn, err := nats.Connect(strings.Join(clients, ","), nats.RetryOnFailedConnect(true), nats.ReconnectWait(100*time.Millisecond))
 	check(b, err)

@@ -110,6 +110,11 @@ type Stored struct {
 	Digests  Digests
 }
 
+// Unseen reports whether Stored would surely find nothing, as it does for most sessions.
+func Unseen(w *store.Writer, header *api.SessionHeader) bool {
+	return header.Continues == nil && w.Lacks(sessionIDKey(header.SessionID))
+}
+
 // Stored returns the latest revision of a session if its text is still
 // there, or else the part that the header says its entries continue.
 func (l *Ledger) Stored(header *api.SessionHeader) (Stored, error) {

@@ -90,9 +90,9 @@ func pebbleOptions(opts Options) *pebble.Options {
 		Logger:                      pebbleLog{opts.Logger.Named("pebble")},
 		FormatMajorVersion:          pebble.FormatValueSeparation,
 		DisableWAL:                  true,
-		CacheSize:                   80 << 20, // memtables count against it
-		MemTableSize:                16 << 20,
-		MemTableStopWritesThreshold: 4,
+		CacheSize:                   96 << 20, // memtables count against it
+		MemTableSize:                24 << 20,
+		MemTableStopWritesThreshold: 3,
 		L0CompactionThreshold:       4,
 		L0StopWritesThreshold:       64,
 	}

@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2"
+
 	"github.com/postlude-dev/postlude/api"
 )
 
@@ -120,6 +122,20 @@ func (w *Writer) Peek(fn func(*Tx) error) error {
 		return errStopped
 	}
 	return w.store.view(fn)
+}
+
+// Lacks reports whether a row is surely absent, far more cheaply than a Peek would.
+func (w *Writer) Lacks(key Key) bool {
+	w.viewers.RLock()
+	defer w.viewers.RUnlock()
+	if w.ctx.Err() != nil {
+		return false
+	}
+	_, found, err := w.store.db.Get(key)
+	if err == nil {
+		_ = found.Close() // it only releases the value
+	}
+	return errors.Is(err, pebble.ErrNotFound)
 }
 
 // Done is closed when the term is over.

@@ -36,12 +36,14 @@ type Intake struct {
 // entries. The caller must Close it.
 func (d *Dispatcher) Receive(ctx context.Context, header *api.SessionHeader) (*Intake, error) {
 	var stored ledger.Stored
-	err := d.Store.Peek(d.reading(func(l *ledger.Ledger) (err error) {
-		stored, err = l.Stored(header)
-		return err
-	}))
-	if err != nil {
-		return nil, err
+	if !ledger.Unseen(d.Store, header) {
+		err := d.Store.Peek(d.reading(func(l *ledger.Ledger) (err error) {
+			stored, err = l.Stored(header)
+			return err
+		}))
+		if err != nil {
+			return nil, err
+		}
 	}
 	in := &Intake{ending: ledger.Ending{Base: stored.Revision, Upload: d.Store.NewUpload(ctx)}, known: stored.Digests}
 	if in.continued = header.Continues != nil; in.continued {
