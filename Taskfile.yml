@@ -23,7 +23,7 @@ tasks:
 
   chaos:
     desc: Put a three-node cluster through 200 faults
-    cmd: go test ./integration -run 'TestChaos$' -faults 200 -timeout 0 -v
+    cmd: go test ./integration -run TestChaos -faults 200 -timeout 0 -v
 
   bench:
     desc: Measure throughput, latency and memory with the real programs
