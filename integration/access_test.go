@@ -59,8 +59,8 @@ func TestAPluginReachesNoOtherPluginsClaims(t *testing.T) {
 }
 
 var (
-	openRoutes   = regexp.MustCompile(`^/(healthz|readyz|openapi\.json)$`)
-	pluginRoutes = regexp.MustCompile(`^/v1/(self|claims|notices|diagnostics|state|batch/acks|batch/state)(/|$)`)
+	openRoutes   = regexp.MustCompile(`^(get /(healthz|readyz|openapi\.json)|post /v1/console/logins)$`)
+	pluginRoutes = regexp.MustCompile(`^\w+ /v1/(self|claims|notices|diagnostics|state|events|system-events|batch/(acks|state|system-events))(/|$)|^post /v1/heartbeats(/run)?$`)
 	pathVariable = regexp.MustCompile(`\{[^}]*\}`)
 )
 
@@ -87,11 +87,11 @@ func TestAPluginReachesNoOperatorRoute(t *testing.T) {
 					t.Errorf("%s %s gave %d, want %d: %s", method, route, status, want, body)
 				}
 			}
-			if openRoutes.MatchString(route) {
+			if openRoutes.MatchString(method + " " + route) {
 				continue
 			}
 			expect("", http.StatusUnauthorized)
-			if !pluginRoutes.MatchString(route) {
+			if !pluginRoutes.MatchString(method + " " + route) {
 				expect(p.token, http.StatusForbidden)
 			}
 		}

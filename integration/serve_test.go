@@ -5,7 +5,6 @@ package integration
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptrace"
 	"os"
@@ -58,9 +57,9 @@ func TestSIGTERMDrainsTheGateway(t *testing.T) {
 	go func() { polled <- poll(fmt.Sprintf(`{"waitMs": %d}`, api.MaxWaitMs)) }()
 
 	g.signal(syscall.SIGTERM)
-	eventually(t, "the gateway takes no more connections", func() bool {
-		conn, err := net.Dial("tcp", strings.TrimPrefix(g.url, "http://"))
-		return err != nil || conn.Close() != nil
+	eventually(t, "the gateway takes no more requests", func() bool {
+		status, _ := g.request("", "GET", "/readyz", nil)
+		return status == http.StatusServiceUnavailable
 	})
 	if status := upload(`{"sessionId": "late", "entries": [{"role": "user", "text": "just in time"}]}`); status != http.StatusOK {
 		t.Errorf("the request under way gave %d", status)

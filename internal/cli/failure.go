@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"net"
 	"strings"
 	"syscall"
 
@@ -42,7 +43,7 @@ func (c *console) conclude(ctx context.Context, err error) int {
 		return 0
 	case errors.Is(err, errReported):
 		return exitFailed
-	case errors.Is(err, syscall.EPIPE) && api.CodeOf(err) == "":
+	case outputClosed(err):
 		return exitBrokenPipe // the reader, such as head, has had enough
 	case interrupted(ctx, err):
 		c.remark("gateway: interrupted")
@@ -54,6 +55,12 @@ func (c *console) conclude(ctx context.Context, err error) int {
 		c.remark("%s", advice)
 	}
 	return code
+}
+
+// outputClosed tells a closed stdout from a connection that broke, which has the same errno.
+func outputClosed(err error) bool {
+	_, connection := errors.AsType[*net.OpError](err)
+	return errors.Is(err, syscall.EPIPE) && !connection
 }
 
 func interrupted(ctx context.Context, err error) bool {
