@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/postlude-dev/postlude/broker"
+	"github.com/postlude-dev/postlude/internal/pause"
 )
 
 const (
@@ -45,7 +46,7 @@ func (s *Store) Lead(ctx context.Context) (*Writer, error) {
 			return nil, ErrBrokerDown
 		}
 		s.log.Debug("not yet the writer", "reason", err)
-		if !pause(ctx, retryPause) {
+		if !pause.For(ctx, retryPause) {
 			return nil, ctx.Err()
 		}
 	}
@@ -133,7 +134,7 @@ func (s *Store) follow(ctx context.Context, last uint64) error {
 			return cmp.Or(err, missingRecord(before+1))
 		case s.broker.Broken():
 			return ErrBrokerDown
-		case !pause(ctx, followPoll):
+		case !pause.For(ctx, followPoll):
 			return ctx.Err()
 		}
 	}

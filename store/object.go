@@ -16,6 +16,7 @@ import (
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/broker"
+	"github.com/postlude-dev/postlude/internal/pause"
 )
 
 const (
@@ -145,7 +146,7 @@ func (r *objectReader) next() error {
 		return io.EOF
 	}
 	for began := time.Now(); ; {
-		if err := r.fetch(); err == nil || time.Since(began) >= r.patience || !pause(r.ctx, retryPause) {
+		if err := r.fetch(); err == nil || time.Since(began) >= r.patience || !pause.For(r.ctx, retryPause) {
 			return err
 		}
 	}

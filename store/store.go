@@ -158,13 +158,3 @@ func (l pebbleLog) Errorf(format string, args ...any) { l.Error(fmt.Sprintf(form
 
 // Fatalf must not return: Pebble calls it when it cannot go on safely.
 func (l pebbleLog) Fatalf(format string, args ...any) { panic(fmt.Sprintf("pebble: "+format, args...)) }
-
-// pause waits, and reports whether the context is still live.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

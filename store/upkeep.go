@@ -7,6 +7,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/postlude-dev/postlude/broker"
+	"github.com/postlude-dev/postlude/internal/pause"
 )
 
 const (
@@ -98,7 +99,7 @@ func (s *Store) compact(ctx context.Context, scrub uint64) error {
 	for began := time.Now(); time.Since(began) < time.Minute; {
 		if tables := s.db.Metrics().Table; tables.ObsoleteCount+tables.ZombieCount == 0 {
 			break
-		} else if !pause(ctx, 5*time.Millisecond) {
+		} else if !pause.For(ctx, 5*time.Millisecond) {
 			return ctx.Err()
 		}
 	}
@@ -107,7 +108,7 @@ func (s *Store) compact(ctx context.Context, scrub uint64) error {
 
 // KeepScrubbed carries the writer's scrubs out on this gateway's own Pebble, until the context ends.
 func (s *Store) KeepScrubbed(ctx context.Context) {
-	for pause(ctx, upkeepCadence) {
+	for pause.For(ctx, upkeepCadence) {
 		var (
 			wanted uint64
 			done   Counter
@@ -139,7 +140,7 @@ func (w *Writer) pad(ctx context.Context, size int) error {
 // maintain collects garbage and takes snapshots until the term ends.
 func (w *Writer) maintain() {
 	var schedule snapshotSchedule
-	for wait := upkeepCadence; pause(w.ctx, wait); {
+	for wait := upkeepCadence; pause.For(w.ctx, wait); {
 		w.upkeep.Lock()
 		err := w.collectGarbage(w.ctx, time.Now())
 		if err == nil {

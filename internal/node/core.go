@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/postlude-dev/postlude/broker"
+	"github.com/postlude-dev/postlude/internal/pause"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -70,7 +71,7 @@ func (c *core) run(parent context.Context) error {
 		watchers.Go(func() { c.store.KeepScrubbed(ctx) })
 		watchers.Go(func() { fail(c.watchDisk(ctx)) })
 		watchers.Go(func() {
-			for pause(ctx, vetCadence) {
+			for pause.For(ctx, vetCadence) {
 				if err := c.broker.Vet(ctx); errors.Is(err, broker.ErrUnsafe) {
 					fail(err)
 				}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/internal/pause"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -18,7 +19,7 @@ var errCramped = errors.New("this gateway's disk is nearly full, and another has
 // watchDisk returns when the core should close, and says why.
 func (c *core) watchDisk(ctx context.Context) error {
 	hasRoom := func(p presence) bool { return p.Node.Role == api.NodeFollower && !p.Node.DiskFull }
-	for pause(ctx, diskCadence) {
+	for pause.For(ctx, diskCadence) {
 		if err := store.CheckRoom(c.node.dir.Path()); err != nil {
 			return err
 		}
@@ -32,7 +33,7 @@ func (c *core) watchDisk(ctx context.Context) error {
 // awaitRoom reports whether the context is still live.
 func (n *Node) awaitRoom(ctx context.Context) bool {
 	if n.opts.Cluster != nil || n.opts.NATS != nil {
-		for store.CheckRoom(n.dir.Path()) != nil && pause(ctx, reopenPause) {
+		for store.CheckRoom(n.dir.Path()) != nil && pause.For(ctx, reopenPause) {
 		}
 	}
 	return ctx.Err() == nil

@@ -9,6 +9,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/postlude-dev/postlude/internal/auth"
+	"github.com/postlude-dev/postlude/internal/pause"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -55,7 +56,7 @@ func (n *Node) offerToken(ctx context.Context, token string) error {
 	if err != nil {
 		return err
 	}
-	for wait := time.Millisecond; pause(ctx, wait); wait = min(wait+time.Millisecond, handoverPoll) {
+	for wait := time.Millisecond; pause.For(ctx, wait); wait = min(wait+time.Millisecond, handoverPoll) {
 		c := n.core.Load()
 		if c == nil || c.term.Load() == nil && !c.store.Heard().Alive() {
 			continue

@@ -17,6 +17,7 @@ import (
 
 	"github.com/postlude-dev/postlude/broker"
 	"github.com/postlude-dev/postlude/config"
+	"github.com/postlude-dev/postlude/internal/pause"
 	"github.com/postlude-dev/postlude/sdk"
 	"github.com/postlude-dev/postlude/store"
 )
@@ -159,7 +160,7 @@ func (n *Node) run(ctx context.Context) error {
 			return err
 		}
 		n.log.Error("storage is closed, and will be opened again", "reason", err)
-		pause(ctx, reopenPause)
+		pause.For(ctx, reopenPause)
 	}
 	return nil
 }
@@ -206,13 +207,3 @@ func (n *Node) AdminToken() string { return n.adminToken }
 
 // Dir is the data directory.
 func (n *Node) Dir() *config.DataDir { return n.dir }
-
-// pause waits, and reports whether the context is still live.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/broker"
+	"github.com/postlude-dev/postlude/internal/pause"
 )
 
 const (
@@ -81,7 +82,7 @@ func (c *core) attend(ctx context.Context, b *broker.Broker) error {
 	}
 	c.background.Go(func() {
 		defer stop()
-		for wait := time.Duration(0); pause(ctx, wait); {
+		for wait := time.Duration(0); pause.For(ctx, wait); {
 			p := presence{Node: n.describe(), Seeding: n.seeding.Load()}
 			if wait = presenceCadence; p.Seeding {
 				wait = handoverPoll // the others must hear of it before they serve anything

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/internal/pause"
 	"github.com/postlude-dev/postlude/internal/server"
 )
 
@@ -50,7 +51,7 @@ func (n *Node) dispatch(w http.ResponseWriter, r *http.Request) {
 		refusal := n.deliver(w, r)
 		if refusal == nil {
 			return
-		} else if refusal != errNoWriter || time.Since(began) > handoverWait || !pause(r.Context(), handoverPoll) {
+		} else if refusal != errNoWriter || time.Since(began) > handoverWait || !pause.For(r.Context(), handoverPoll) {
 			server.WriteProblem(w, refusal)
 			return
 		}

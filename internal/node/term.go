@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/postlude-dev/postlude/internal/dispatch"
+	"github.com/postlude-dev/postlude/internal/pause"
 	"github.com/postlude-dev/postlude/internal/server"
 	"github.com/postlude-dev/postlude/store"
 )
@@ -33,7 +34,7 @@ func (c *core) lead(ctx context.Context, writer *store.Writer) error {
 	defer cancel()
 	d, err := dispatch.Start(starting, writer, c.broker, n.log)
 	if err != nil {
-		pause(ctx, reopenPause/10)
+		pause.For(ctx, reopenPause/10)
 		return err
 	}
 	defer d.Close()
