@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/postlude-dev/postlude/api"
-	"github.com/postlude-dev/postlude/store"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 // A comparison is a digest of where an entry lives, then one of what it holds.
@@ -23,7 +23,7 @@ func (s *space) observe(key string) (api.Observation, error) {
 	if e == nil {
 		return api.Observation{Comparison: address + digest(nil)}, nil
 	}
-	return api.Observation{Value: e.value, Comparison: address + digest(store.Encode(e))}, err
+	return api.Observation{Value: e.value, Comparison: address + digest(pack.Encode(e))}, err
 }
 
 // compare observes a key afresh, and refuses a comparison that was made for another.

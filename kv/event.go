@@ -6,7 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postlude-dev/postlude/api"
-	"github.com/postlude-dev/postlude/store"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 // status is where an ingress event stands. The last two are tombstones, which keep its id taken.
@@ -45,21 +45,21 @@ type event struct {
 	reason, message string
 }
 
-func (e *event) Fields(c *store.Codec) {
-	store.Number(c, &e.status)
-	store.Number(c, &e.bytes)
-	store.Text(c, &e.lane)
-	store.Number(c, &e.receivedAt)
-	store.Number(c, &e.updatedAt)
-	store.Number(c, &e.attempts)
-	store.Number(c, &e.lastAttemptAt)
-	store.Text(c, &e.lastError)
-	store.Text(c, &e.token)
-	store.Text(c, &e.ownerID)
-	store.Number(c, &e.leaseMs)
-	store.Flag(c, &e.laneFreed)
-	store.Text(c, &e.reason)
-	store.Text(c, &e.message)
+func (e *event) Fields(c *pack.Codec) {
+	pack.Number(c, &e.status)
+	pack.Number(c, &e.bytes)
+	pack.Text(c, &e.lane)
+	pack.Number(c, &e.receivedAt)
+	pack.Number(c, &e.updatedAt)
+	pack.Number(c, &e.attempts)
+	pack.Number(c, &e.lastAttemptAt)
+	pack.Text(c, &e.lastError)
+	pack.Text(c, &e.token)
+	pack.Text(c, &e.ownerID)
+	pack.Number(c, &e.leaseMs)
+	pack.Flag(c, &e.laneFreed)
+	pack.Text(c, &e.reason)
+	pack.Text(c, &e.message)
 }
 
 // drainLane is the lane as drains see it: an event without one runs alone.
@@ -68,9 +68,9 @@ func (e *event) drainLane() string { return cmp.Or(e.lane, e.id) }
 // cargo is an event's JSON. It lies apart, so that a change of status does not write it again.
 type cargo struct{ payload, metadata jsontext.Value }
 
-func (c *cargo) Fields(codec *store.Codec) {
-	store.Bytes(codec, &c.payload)
-	store.Bytes(codec, &c.metadata)
+func (c *cargo) Fields(codec *pack.Codec) {
+	pack.Bytes(codec, &c.payload)
+	pack.Bytes(codec, &c.metadata)
 }
 
 func (c *cargo) readable() bool {

@@ -3,6 +3,7 @@ package kv
 import (
 	"iter"
 
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -23,10 +24,10 @@ type queueRow struct {
 	statuses [failed + 1]int64
 }
 
-func (r *queueRow) Fields(c *store.Codec) {
+func (r *queueRow) Fields(c *pack.Codec) {
 	r.tally.Fields(c)
 	for s := pending; s <= failed; s++ {
-		store.Number(c, &r.statuses[s])
+		pack.Number(c, &r.statuses[s])
 	}
 }
 

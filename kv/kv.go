@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -75,9 +76,9 @@ func ownedBy(table byte, owner uint64) store.Key { return store.Table(table).Uin
 // tally counts rows and their bytes.
 type tally struct{ rows, bytes int64 }
 
-func (t *tally) Fields(c *store.Codec) {
-	store.Number(c, &t.rows)
-	store.Number(c, &t.bytes)
+func (t *tally) Fields(c *pack.Codec) {
+	pack.Number(c, &t.rows)
+	pack.Number(c, &t.bytes)
 }
 
 // count adds a row (+1) or takes one away (-1).
@@ -89,15 +90,15 @@ func (t *tally) count(sign, bytes int64) {
 // lifetime is when a row was last written, and when it expires, if ever.
 type lifetime struct{ createdAt, expiresAt int64 }
 
-func (l *lifetime) Fields(c *store.Codec) {
-	store.Number(c, &l.createdAt)
-	store.Number(c, &l.expiresAt)
+func (l *lifetime) Fields(c *pack.Codec) {
+	pack.Number(c, &l.createdAt)
+	pack.Number(c, &l.expiresAt)
 }
 
 func (l *lifetime) expired(now int64) bool { return l.expiresAt != 0 && l.expiresAt <= now }
 
 // saveSummary writes a summary row, or deletes it once it counts nothing.
-func (s scope) saveSummary(key store.Key, summary store.Row, rows int64) {
+func (s scope) saveSummary(key store.Key, summary pack.Row, rows int64) {
 	if rows == 0 {
 		s.tx.Delete(key)
 	} else {

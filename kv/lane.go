@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -19,9 +20,9 @@ type laneRow struct {
 	readyAt          int64 // its place in readyLanes, or 0
 }
 
-func (l *laneRow) Fields(c *store.Codec) {
+func (l *laneRow) Fields(c *pack.Codec) {
 	for _, field := range []*int64{&l.pending, &l.claimed, &l.holders, &l.arrivals, &l.notBefore, &l.readyAt} {
-		store.Number(c, field)
+		pack.Number(c, field)
 	}
 }
 

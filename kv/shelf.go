@@ -4,6 +4,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -13,7 +14,7 @@ type blob struct {
 	content store.Content
 }
 
-func (b *blob) Fields(c *store.Codec) {
+func (b *blob) Fields(c *pack.Codec) {
 	b.lifetime.Fields(c)
 	b.content.Fields(c)
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -13,9 +14,9 @@ type entry struct {
 	value jsontext.Value
 }
 
-func (e *entry) Fields(c *store.Codec) {
+func (e *entry) Fields(c *pack.Codec) {
 	e.lifetime.Fields(c)
-	store.Bytes(c, &e.value)
+	pack.Bytes(c, &e.value)
 }
 
 // spaceRow sums up a namespace, so that no write or count has to walk it.
@@ -25,10 +26,10 @@ type spaceRow struct {
 	trimTo int64 // the limit that eviction has yet to reach, or 0
 }
 
-func (r *spaceRow) Fields(c *store.Codec) {
+func (r *spaceRow) Fields(c *pack.Codec) {
 	r.tally.Fields(c)
-	store.Number(c, &r.due)
-	store.Number(c, &r.trimTo)
+	pack.Number(c, &r.due)
+	pack.Number(c, &r.trimTo)
 }
 
 // space is a keyed store's namespace, for the length of one transaction.

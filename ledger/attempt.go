@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/postlude-dev/postlude/api"
-	"github.com/postlude-dev/postlude/store"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 const (
@@ -42,14 +42,14 @@ type attempt struct {
 	Ack       uint64 // a hash of the ack that ended it, to know a repeat
 }
 
-func (a *attempt) Fields(c *store.Codec) {
-	store.Bytes(c, &a.Secret)
-	store.Text(c, &a.Owner)
-	store.Number(c, &a.StartedAt)
-	store.Number(c, &a.EndedAt)
-	store.Number(c, &a.Result)
-	store.Text(c, &a.Error)
-	store.Number(c, &a.Ack)
+func (a *attempt) Fields(c *pack.Codec) {
+	pack.Bytes(c, &a.Secret)
+	pack.Text(c, &a.Owner)
+	pack.Number(c, &a.StartedAt)
+	pack.Number(c, &a.EndedAt)
+	pack.Number(c, &a.Result)
+	pack.Text(c, &a.Error)
+	pack.Number(c, &a.Ack)
 }
 
 func (c *claim) lastAttempt() *attempt { return &c.History[len(c.History)-1] }
@@ -74,7 +74,7 @@ func (l *Ledger) beginAttempt(c *claim, owner string) string {
 	_, _ = rand.Read(secret) // documented never to fail
 	c.History = append(c.History, attempt{Secret: secret, Owner: owner, StartedAt: l.clock.Now})
 	c.Attempts++
-	return claimIDPrefix + base64.RawURLEncoding.EncodeToString(slices.Concat(secret, store.Encode(&c.ref)))
+	return claimIDPrefix + base64.RawURLEncoding.EncodeToString(slices.Concat(secret, pack.Encode(&c.ref)))
 }
 
 func (l *Ledger) endAttempt(c *claim, how result, failure string) {
@@ -90,7 +90,7 @@ func (l *Ledger) findAttempt(pluginID, claimID string) (*claim, *attempt, error)
 	encoded, ours := strings.CutPrefix(claimID, claimIDPrefix)
 	raw, err := base64.RawURLEncoding.Strict().DecodeString(encoded)
 	var ref Ref
-	if !ours || err != nil || len(raw) < secretBytes || store.Decode(raw[secretBytes:], &ref) != nil {
+	if !ours || err != nil || len(raw) < secretBytes || pack.Decode(raw[secretBytes:], &ref) != nil {
 		return nil, nil, errStale
 	}
 	c := l.findClaim(ref)

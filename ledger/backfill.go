@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -31,10 +32,10 @@ type progress struct {
 	Cancelling      bool
 }
 
-func (p *progress) Fields(c *store.Codec) {
-	store.Number(c, &p.Open)
-	store.Number(c, &p.Cancelled)
-	store.Flag(c, &p.Cancelling)
+func (p *progress) Fields(c *pack.Codec) {
+	pack.Number(c, &p.Open)
+	pack.Number(c, &p.Cancelled)
+	pack.Flag(c, &p.Cancelling)
 }
 
 func (l *Ledger) progress(backfill uint64) *progress {

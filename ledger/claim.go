@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -15,11 +16,11 @@ type Ref struct {
 	Session, Consumer, Work uint64
 }
 
-// Fields implements store.Row.
-func (r *Ref) Fields(c *store.Codec) {
-	store.Number(c, &r.Session)
-	store.Number(c, &r.Consumer)
-	store.Number(c, &r.Work)
+// Fields implements pack.Row.
+func (r *Ref) Fields(c *pack.Codec) {
+	pack.Number(c, &r.Session)
+	pack.Number(c, &r.Consumer)
+	pack.Number(c, &r.Work)
 }
 
 func (r Ref) appendTo(key store.Key) store.Key {
@@ -59,26 +60,26 @@ type claim struct {
 	consumer *Consumer
 }
 
-func (c *claim) Fields(codec *store.Codec) {
-	store.Number(codec, &c.Revision)
-	store.Number(codec, &c.From)
-	store.Number(codec, &c.To)
-	store.Number(codec, &c.Bytes)
-	store.Text(codec, &c.Outcome)
-	store.Number(codec, &c.Backfill)
-	store.Number(codec, &c.Phase)
-	store.Number(codec, &c.NotBefore)
-	store.Number(codec, &c.Awaits)
-	store.Number(codec, &c.Salt)
-	store.Number(codec, &c.CreatedAt)
-	store.Number(codec, &c.CreatedUptime)
-	store.Number(codec, &c.UpdatedAt)
-	store.Number(codec, &c.Turns)
-	store.Number(codec, &c.Release)
-	store.Number(codec, &c.Attempts)
-	store.Number(codec, &c.LeaseMs)
-	store.Number(codec, &c.ExpiresAt)
-	store.List(codec, &c.History, func(codec *store.Codec, a *attempt) { a.Fields(codec) })
+func (c *claim) Fields(codec *pack.Codec) {
+	pack.Number(codec, &c.Revision)
+	pack.Number(codec, &c.From)
+	pack.Number(codec, &c.To)
+	pack.Number(codec, &c.Bytes)
+	pack.Text(codec, &c.Outcome)
+	pack.Number(codec, &c.Backfill)
+	pack.Number(codec, &c.Phase)
+	pack.Number(codec, &c.NotBefore)
+	pack.Number(codec, &c.Awaits)
+	pack.Number(codec, &c.Salt)
+	pack.Number(codec, &c.CreatedAt)
+	pack.Number(codec, &c.CreatedUptime)
+	pack.Number(codec, &c.UpdatedAt)
+	pack.Number(codec, &c.Turns)
+	pack.Number(codec, &c.Release)
+	pack.Number(codec, &c.Attempts)
+	pack.Number(codec, &c.LeaseMs)
+	pack.Number(codec, &c.ExpiresAt)
+	pack.List(codec, &c.History, func(codec *pack.Codec, a *attempt) { a.Fields(codec) })
 }
 
 // release says who closed a claim that was not processed.

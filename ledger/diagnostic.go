@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -17,14 +18,14 @@ type diagnostic struct {
 	Event api.Diagnostic
 }
 
-func (d *diagnostic) Fields(c *store.Codec) {
+func (d *diagnostic) Fields(c *pack.Codec) {
 	e := &d.Event
-	store.Number(c, &d.Owner)
+	pack.Number(c, &d.Owner)
 	for _, field := range []*string{&e.Type, &e.Event, &e.ConsumerID, &e.LaneID, &e.SessionID, &e.Reason, &e.WorkID, &e.Cursor} {
-		store.Text(c, field)
+		pack.Text(c, field)
 	}
-	store.Number(c, &e.AttemptCount)
-	store.Number(c, &e.Timestamp)
+	pack.Number(c, &e.AttemptCount)
+	pack.Number(c, &e.Timestamp)
 }
 
 func diagnosticKey(serial uint64) store.Key { return store.Table(tableDiagnostics).Uint(serial) }

@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -146,7 +147,7 @@ func (l *Ledger) decodeJSON(data []byte, row any) bool {
 }
 
 // need loads a row that another row names.
-func (l *Ledger) need(key store.Key, row store.Row) {
+func (l *Ledger) need(key store.Key, row pack.Row) {
 	if !l.tx.Load(key, row) {
 		l.tx.Fail(fmt.Errorf("%w: the %T row %x is missing", store.ErrDamaged, row, []byte(key)))
 	}

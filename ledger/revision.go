@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -55,13 +56,13 @@ type revision struct {
 	Digests    Digests       // entries From to To; they outlive the content
 }
 
-func (r *revision) Fields(c *store.Codec) {
-	store.Number(c, &r.From)
-	store.Number(c, &r.To)
-	store.Number(c, &r.Base)
-	store.Number(c, &r.Kept)
+func (r *revision) Fields(c *pack.Codec) {
+	pack.Number(c, &r.From)
+	pack.Number(c, &r.To)
+	pack.Number(c, &r.Base)
+	pack.Number(c, &r.Kept)
 	r.Content.Fields(c)
-	store.Bytes(c, &r.Digests)
+	pack.Bytes(c, &r.Digests)
 }
 
 // applyTo turns the digests of the revision before into this one's.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -31,26 +32,26 @@ type session struct {
 	Purged        bool
 }
 
-func (s *session) Fields(c *store.Codec) {
-	store.Number(c, &s.Num)
-	store.Text(c, &s.ID)
-	store.Text(c, &s.LaneID)
-	store.Text(c, &s.LaneToken)
-	store.Text(c, &s.AgentID)
-	store.Text(c, &s.Key)
-	store.Text(c, &s.ParentID)
-	store.Text(c, &s.Kind)
-	store.Text(c, &s.Outcome)
-	store.List(c, &s.Scopes, store.Text)
-	store.Number(c, &s.Revision)
-	store.Number(c, &s.Entries)
-	store.Number(c, &s.Bytes)
-	store.Number(c, &s.EndedAt)
-	store.Number(c, &s.AcceptedAt)
-	store.Number(c, &s.Pins)
-	store.Flag(c, &s.Contended)
-	store.Number(c, &s.PrunedThrough)
-	store.Flag(c, &s.Purged)
+func (s *session) Fields(c *pack.Codec) {
+	pack.Number(c, &s.Num)
+	pack.Text(c, &s.ID)
+	pack.Text(c, &s.LaneID)
+	pack.Text(c, &s.LaneToken)
+	pack.Text(c, &s.AgentID)
+	pack.Text(c, &s.Key)
+	pack.Text(c, &s.ParentID)
+	pack.Text(c, &s.Kind)
+	pack.Text(c, &s.Outcome)
+	pack.List(c, &s.Scopes, pack.Text)
+	pack.Number(c, &s.Revision)
+	pack.Number(c, &s.Entries)
+	pack.Number(c, &s.Bytes)
+	pack.Number(c, &s.EndedAt)
+	pack.Number(c, &s.AcceptedAt)
+	pack.Number(c, &s.Pins)
+	pack.Flag(c, &s.Contended)
+	pack.Number(c, &s.PrunedThrough)
+	pack.Flag(c, &s.Purged)
 }
 
 func (s *session) pruned() bool { return s.PrunedThrough == s.Revision }

@@ -1,12 +1,15 @@
 package ledger
 
-import "github.com/postlude-dev/postlude/store"
+import (
+	"github.com/postlude-dev/postlude/pack"
+	"github.com/postlude-dev/postlude/store"
+)
 
 // shared holds the numbered rows of one table that many claims touch. Each is
 // decoded once in a transaction, and written once at its end.
 type shared[T any, R interface {
 	*T
-	store.Row
+	pack.Row
 }] struct {
 	// Most transactions touch one row, and so need no map.
 	first  sharedRow[T]

@@ -1,6 +1,8 @@
 package ledger
 
-import "github.com/postlude-dev/postlude/store"
+import (
+	"github.com/postlude-dev/postlude/pack"
+)
 
 // tally is a consumer's running counts, so that no answer needs a scan.
 type tally struct {
@@ -13,16 +15,16 @@ type tally struct {
 	Grants        int64 // its rows in tableGrants
 }
 
-func (t *tally) Fields(c *store.Codec) {
+func (t *tally) Fields(c *pack.Codec) {
 	for i := range t.Phases {
-		store.Number(c, &t.Phases[i])
+		pack.Number(c, &t.Phases[i])
 	}
-	store.Number(c, &t.PinnedBytes)
-	store.Number(c, &t.Failures)
-	store.Number(c, &t.Lapses)
-	store.Number(c, &t.LastLeasedAt)
-	store.Number(c, &t.CooldownUntil)
-	store.Number(c, &t.Grants)
+	pack.Number(c, &t.PinnedBytes)
+	pack.Number(c, &t.Failures)
+	pack.Number(c, &t.Lapses)
+	pack.Number(c, &t.LastLeasedAt)
+	pack.Number(c, &t.CooldownUntil)
+	pack.Number(c, &t.Grants)
 }
 
 func (t *tally) pending() (count int64) {
@@ -49,13 +51,13 @@ type totals struct {
 	OldestClaim     int64 // no open claim was created before this uptime
 }
 
-func (t *totals) Fields(c *store.Codec) {
-	store.Number(c, &t.Sessions)
-	store.Number(c, &t.Works)
-	store.Number(c, &t.StoredBytes)
-	store.Number(c, &t.PinnedBytes)
-	store.Number(c, &t.Uptime)
-	store.Number(c, &t.OldestClaim)
+func (t *totals) Fields(c *pack.Codec) {
+	pack.Number(c, &t.Sessions)
+	pack.Number(c, &t.Works)
+	pack.Number(c, &t.StoredBytes)
+	pack.Number(c, &t.PinnedBytes)
+	pack.Number(c, &t.Uptime)
+	pack.Number(c, &t.OldestClaim)
 }
 
 func (l *Ledger) totals() *totals { return l.allTotals.get(l.tx, tableTotals, 0) }

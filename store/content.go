@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/s2"
+
+	"github.com/postlude-dev/postlude/pack"
 )
 
 // InlineBytes is the size up to which content is kept in a row and rides in the journal.
@@ -24,11 +26,11 @@ type Content struct {
 	object       object // of any other
 }
 
-// Fields implements Row.
-func (c *Content) Fields(codec *Codec) {
-	Number(codec, &c.Size)
-	Number(codec, &c.term)
-	Number(codec, &c.serial)
+// Fields implements pack.Row.
+func (c *Content) Fields(codec *pack.Codec) {
+	pack.Number(codec, &c.Size)
+	pack.Number(codec, &c.term)
+	pack.Number(codec, &c.serial)
 	c.object.Fields(codec)
 }
 

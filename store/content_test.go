@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/postlude-dev/postlude/broker"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 func (r *rig) collect() { check(r.t, r.collectGarbage(r.t.Context(), time.Now().Add(time.Hour))) }
@@ -25,7 +26,7 @@ func TestContentOfEverySizeReadsBack(t *testing.T) {
 	for _, size := range []int{0, 1, InlineBytes, InlineBytes + 1, chunkBytes, 3*chunkBytes + 7} {
 		data := randomBytes(size)
 		var content Content
-		check(t, Decode(Encode(new(r.keep(data))), &content))
+		check(t, pack.Decode(pack.Encode(new(r.keep(data))), &content))
 		r.collect()
 		if read, err := r.read(content); !bytes.Equal(read, data) || content.Inline() != (size <= InlineBytes) {
 			t.Errorf("size %d: read %d bytes, %v", size, len(read), err)

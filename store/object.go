@@ -17,6 +17,7 @@ import (
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/broker"
 	"github.com/postlude-dev/postlude/internal/pause"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 const (
@@ -55,9 +56,9 @@ func newObject() object {
 	return object{Name: hex.EncodeToString(randomBytes(16)), Key: randomBytes(32)}
 }
 
-func (o *object) Fields(c *Codec) {
-	Text(c, &o.Name)
-	Bytes(c, &o.Key)
+func (o *object) Fields(c *pack.Codec) {
+	pack.Text(c, &o.Name)
+	pack.Bytes(c, &o.Key)
 }
 
 func (o object) seal() (cipher.AEAD, error) {

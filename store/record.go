@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+
+	"github.com/postlude-dev/postlude/pack"
 )
 
 // A journal record is a checksum of the rest, a format version, flags, its
@@ -67,10 +69,10 @@ type position struct {
 // origin is the position before the first record.
 var origin = position{ID: string(make([]byte, idBytes))}
 
-func (p *position) Fields(c *Codec) {
-	Number(c, &p.Sequence)
-	Text(c, &p.ID)
-	Number(c, &p.Bytes)
+func (p *position) Fields(c *pack.Codec) {
+	pack.Number(c, &p.Sequence)
+	pack.Text(c, &p.ID)
+	pack.Number(c, &p.Bytes)
 }
 
 func (p position) after(r record) position {

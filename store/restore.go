@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"time"
+
+	"github.com/postlude-dev/postlude/pack"
 )
 
 // ErrRestored ends the term in which a backup was restored, since all that the gateway has in memory is then out of date.
@@ -76,7 +78,7 @@ func (r *restoration) add(key Key, value []byte) error {
 		return nil
 	case tableTerm:
 		var theirs role
-		err := Decode(value, &theirs)
+		err := pack.Decode(value, &theirs)
 		r.term = max(r.term, theirs.Term)
 		return err
 	}

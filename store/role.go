@@ -1,6 +1,10 @@
 package store
 
-import "time"
+import (
+	"time"
+
+	"github.com/postlude-dev/postlude/pack"
+)
 
 // role says who the writer is.
 type role struct {
@@ -9,10 +13,10 @@ type role struct {
 	Resigned bool
 }
 
-func (r *role) Fields(c *Codec) {
-	Number(c, &r.Term)
-	Text(c, &r.Writer)
-	Flag(c, &r.Resigned)
+func (r *role) Fields(c *pack.Codec) {
+	pack.Number(c, &r.Term)
+	pack.Text(c, &r.Writer)
+	pack.Flag(c, &r.Resigned)
 }
 
 func loadRole(tx *Tx) (r role) {

@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/postlude-dev/postlude/broker"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 const (
@@ -29,12 +30,12 @@ type snapshot struct {
 	size     int64
 }
 
-func (s *snapshot) Fields(c *Codec) {
+func (s *snapshot) Fields(c *pack.Codec) {
 	s.position.Fields(c)
-	Number(c, &s.takenAt)
-	Number(c, &s.freed)
+	pack.Number(c, &s.takenAt)
+	pack.Number(c, &s.freed)
 	s.rows.Fields(c)
-	Number(c, &s.size)
+	pack.Number(c, &s.size)
 }
 
 // takeSnapshot copies the rows to JetStream, keeps the newest two copies and
@@ -79,7 +80,7 @@ func (s *Store) writeSnapshot(ctx context.Context, tx *Tx) error {
 		return errors.Join(err, s.broker.DeleteSnapshot(context.WithoutCancel(ctx), manifest.position.Sequence))
 	}
 	manifest.size = out.size
-	return shelf.Append(ctx, manifestObject, Encode(&manifest))
+	return shelf.Append(ctx, manifestObject, pack.Encode(&manifest))
 }
 
 // snapshots returns the finished snapshots to keep, newest first, and the sequences of all others.
@@ -98,7 +99,7 @@ func (s *Store) snapshots(ctx context.Context) (kept []snapshot, others []uint64
 			return nil, nil, err
 		}
 		var manifest snapshot
-		if err == nil && len(kept) < snapshotsKept && Decode(data, &manifest) == nil {
+		if err == nil && len(kept) < snapshotsKept && pack.Decode(data, &manifest) == nil {
 			kept = append(kept, manifest)
 		} else {
 			others = append(others, sequence)

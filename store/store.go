@@ -23,7 +23,11 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/postlude-dev/postlude/broker"
+	"github.com/postlude-dev/postlude/pack"
 )
+
+// ErrDamaged marks stored bytes that cannot be what was written.
+var ErrDamaged = errors.New("stored data is damaged")
 
 // ErrIncompatible marks a journal that this Pebble or this program cannot follow.
 var ErrIncompatible = errors.New("the journal does not fit this gateway")
@@ -137,7 +141,7 @@ func appliedPosition(tx *Tx) position {
 
 // apply commits a group that ends at the tip, together with that position.
 func (s *Store) apply(batch *pebble.Batch) error {
-	if err := batch.Set(Table(tablePosition), Encode(&s.tip), nil); err != nil {
+	if err := batch.Set(Table(tablePosition), pack.Encode(&s.tip), nil); err != nil {
 		return err
 	}
 	if err := batch.Commit(pebble.NoSync); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 // MaxTxBytes is the most that one update may write.
@@ -32,7 +33,7 @@ var (
 type Tx struct {
 	group   *group           // nil in a view
 	view    *pebble.Iterator // nil in an update
-	codec   Codec
+	codec   pack.Codec
 	written int
 	err     error
 }
@@ -92,26 +93,32 @@ func (tx *Tx) mayWrite(size int) bool {
 }
 
 // Load reads a row and reports whether it exists.
-func (tx *Tx) Load(key Key, row Row) bool {
+func (tx *Tx) Load(key Key, row pack.Row) bool {
 	value := tx.Get(key)
 	return value != nil && tx.Decode(value, row)
 }
 
 // Decode fills a row from a value that a scan gave, and fails the transaction if it cannot.
-func (tx *Tx) Decode(value []byte, row Row) bool {
-	if err := tx.codec.decode(value, row); err != nil {
-		tx.Fail(fmt.Errorf("%w: a %T row cannot be read", err, row))
+func (tx *Tx) Decode(value []byte, row pack.Row) bool {
+	if err := tx.codec.Read(value, row); err != nil {
+		tx.Fail(fmt.Errorf("%w: a %T row cannot be read", ErrDamaged, row))
 	}
 	return tx.err == nil
 }
 
 // Save writes a row.
-func (tx *Tx) Save(key Key, row Row) {
+func (tx *Tx) Save(key Key, row pack.Row) {
 	if tx.mayWrite(0) {
-		tx.group.scratch = tx.codec.encode(tx.group.scratch[:0], row)
+		tx.group.scratch = tx.codec.Append(tx.group.scratch[:0], row)
 		tx.Set(key, bytes.Clone(tx.group.scratch))
 	}
 }
+
+// Counter is a row of one number.
+type Counter uint64
+
+// Fields implements pack.Row.
+func (n *Counter) Fields(c *pack.Codec) { pack.Number(c, n) }
 
 // Next adds one to the Counter under a key and returns it. The first is 1.
 func (tx *Tx) Next(key Key) uint64 {

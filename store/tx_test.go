@@ -14,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -184,7 +185,7 @@ func TestConcurrentUpdatesRunOneAtATime(t *testing.T) {
 		})
 	}
 	callers.Wait()
-	r.want("counter", string(Encode(new(Counter(32*20)))))
+	r.want("counter", string(pack.Encode(new(Counter(32*20)))))
 }
 
 func TestAViewCannotWrite(t *testing.T) {
@@ -201,26 +202,26 @@ type sampleRow struct {
 	On    bool
 }
 
-func (s *sampleRow) Fields(c *Codec) {
-	Number(c, &s.Count)
-	Text(c, &s.Name)
-	List(c, &s.Tags, Text)
-	Flag(c, &s.On)
+func (s *sampleRow) Fields(c *pack.Codec) {
+	pack.Number(c, &s.Count)
+	pack.Text(c, &s.Name)
+	pack.List(c, &s.Tags, pack.Text)
+	pack.Flag(c, &s.On)
 }
 
 func TestRows(t *testing.T) {
 	written := sampleRow{Count: -7, Name: "né\x00", Tags: []string{"a", ""}, On: true}
 	var read sampleRow
-	check(t, Decode(Encode(&written), &read))
+	check(t, pack.Decode(pack.Encode(&written), &read))
 	if diff := cmp.Diff(written, read); diff != "" {
 		t.Error(diff)
 	}
 
-	check(t, Decode(Encode(new(Counter(3))), &read))
+	check(t, pack.Decode(pack.Encode(new(Counter(3))), &read))
 	if diff := cmp.Diff(sampleRow{Count: 3}, read); diff != "" {
 		t.Errorf("fields that an older row lacks must read as zero:\n%s", diff)
 	}
-	if err := Decode([]byte{1, 200, 1, 'x'}, &read); !errors.Is(err, ErrDamaged) {
+	if err := pack.Decode([]byte{1, 200, 1, 'x'}, &read); !errors.Is(err, pack.ErrMalformed) {
 		t.Errorf("a length past the end gave %v", err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/postlude-dev/postlude/broker"
 	"github.com/postlude-dev/postlude/internal/pause"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 const (
@@ -27,11 +28,11 @@ type residue struct {
 	Missed           bool   // a replica was away during the last one
 }
 
-func (r *residue) Fields(c *Codec) {
-	Number(c, &r.Freed)
-	Number(c, &r.Wanted)
-	Number(c, &r.Scrubbed)
-	Flag(c, &r.Missed)
+func (r *residue) Fields(c *pack.Codec) {
+	pack.Number(c, &r.Freed)
+	pack.Number(c, &r.Wanted)
+	pack.Number(c, &r.Scrubbed)
+	pack.Flag(c, &r.Missed)
 }
 
 func loadResidue(tx *Tx) (r residue) {
@@ -103,7 +104,7 @@ func (s *Store) compact(ctx context.Context, scrub uint64) error {
 			return ctx.Err()
 		}
 	}
-	return s.db.Set(compactedKey(), Encode(new(Counter(scrub))), pebble.NoSync)
+	return s.db.Set(compactedKey(), pack.Encode(new(Counter(scrub))), pebble.NoSync)
 }
 
 // KeepScrubbed carries the writer's scrubs out on this gateway's own Pebble, until the context ends.

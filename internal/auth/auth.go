@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -41,15 +42,15 @@ type row struct {
 	revoked bool   // kept only for a gateway's own token, which its next start would bring back
 }
 
-func (r *row) Fields(c *store.Codec) {
-	store.Text(c, &r.token.ID)
-	store.Text(c, &r.token.Role)
-	store.Text(c, &r.token.Plugin)
-	store.Text(c, &r.token.Name)
-	store.Number(c, &r.token.CreatedAt)
-	store.Bytes(c, &r.hash)
-	store.Text(c, &r.node)
-	store.Flag(c, &r.revoked)
+func (r *row) Fields(c *pack.Codec) {
+	pack.Text(c, &r.token.ID)
+	pack.Text(c, &r.token.Role)
+	pack.Text(c, &r.token.Plugin)
+	pack.Text(c, &r.token.Name)
+	pack.Number(c, &r.token.CreatedAt)
+	pack.Bytes(c, &r.hash)
+	pack.Text(c, &r.node)
+	pack.Flag(c, &r.revoked)
 }
 
 func key(id string) store.Key { return store.Table(tableTokens).Text(id) }

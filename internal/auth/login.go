@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -31,9 +32,9 @@ type pass struct {
 	expiresAt int64
 }
 
-func (p *pass) Fields(c *store.Codec) {
-	store.Bytes(c, &p.admin)
-	store.Number(c, &p.expiresAt)
+func (p *pass) Fields(c *pack.Codec) {
+	pack.Bytes(c, &p.admin)
+	pack.Number(c, &p.expiresAt)
 }
 
 func passKey(secret string) store.Key {

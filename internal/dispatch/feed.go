@@ -6,7 +6,7 @@ import (
 
 	"github.com/postlude-dev/postlude/broker"
 	"github.com/postlude-dev/postlude/ledger"
-	"github.com/postlude-dev/postlude/store"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 // minWindow is how many of a consumer's claims are on offer, unless its
@@ -122,7 +122,7 @@ func (f *feed) offer(offer ledger.Offer) {
 		f.progressAt = time.Now()
 	}
 	f.offered[offer.Work] = false
-	f.queue.Offer(offer.Lane, store.Encode(&offer.Ref))
+	f.queue.Offer(offer.Lane, pack.Encode(&offer.Ref))
 }
 
 // refill offers the oldest of the ledger's ready claims, or of its backlog, so that count are on offer.
@@ -157,7 +157,7 @@ func (f *feed) pull() {
 // receive takes an offer, or the redelivery of a lease that has lapsed.
 func (f *feed) receive(delivery broker.Delivery) {
 	m := &message{feed: f, delivery: delivery, touched: time.Now()}
-	err := store.Decode(delivery.Body, &m.ref)
+	err := pack.Decode(delivery.Body, &m.ref)
 	f.d.mu.Lock()
 	defer f.d.mu.Unlock()
 	f.credit, f.progressAt = max(f.credit-1, 0), m.touched

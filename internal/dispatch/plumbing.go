@@ -7,7 +7,7 @@ import (
 
 	"github.com/postlude-dev/postlude/broker"
 	"github.com/postlude-dev/postlude/ledger"
-	"github.com/postlude-dev/postlude/store"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 const (
@@ -58,7 +58,7 @@ func (d *Dispatcher) newFeed(consumer *ledger.Consumer) *feed {
 // ledger's own count agrees; otherwise it is offered again.
 func (d *Dispatcher) exhausted(body []byte) {
 	var ref ledger.Ref
-	if store.Decode(body, &ref) == nil {
+	if pack.Decode(body, &ref) == nil {
 		d.report("dead-lettering", d.Update(d.ctx, func(l *ledger.Ledger) error { l.Reap(ref); return nil }))
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/ledger"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -28,12 +29,12 @@ type note struct {
 	key store.Key
 }
 
-func (n *note) Fields(c *store.Codec) {
+func (n *note) Fields(c *pack.Codec) {
 	for _, field := range []*string{&n.id, &n.text, &n.contextKey, &n.route, &n.plugin} {
-		store.Text(c, field)
+		pack.Text(c, field)
 	}
-	store.Number(c, &n.time)
-	store.Number(c, &n.author)
+	pack.Number(c, &n.time)
+	pack.Number(c, &n.author)
 }
 
 func (n *note) event() api.SystemEvent {

@@ -1,4 +1,6 @@
-package store
+// Package pack is a compact form for values, in which fields are known by
+// their position. The store keeps its rows in it, and the Go SDK gets its claims in it.
+package pack
 
 import (
 	"bytes"
@@ -6,10 +8,13 @@ import (
 	"errors"
 )
 
-// ErrDamaged marks stored bytes that cannot be what was written.
-var ErrDamaged = errors.New("stored data is damaged")
+// ErrMalformed marks bytes that no Row can have written.
+var ErrMalformed = errors.New("the packed data is malformed")
 
-// Row is a value with a compact stored form. Its one method lists the fields,
+// shortRow is the size up to which a row's strings share one copy of it.
+const shortRow = 512
+
+// Row is a value with a packed form. Its one method lists the fields,
 // and serves for both writing and reading.
 //
 // Fields are positional. A later format may add fields at the end of a row,
@@ -21,26 +26,29 @@ type Row interface {
 // Codec writes or reads the fields of a Row.
 type Codec struct {
 	data    []byte
+	text    string // a copy that ends as data does
 	reading bool
 	damaged bool
 }
 
-// Encode returns a row's stored form.
-func Encode(row Row) []byte { return new(Codec).encode(nil, row) }
+// Encode returns a row's packed form.
+func Encode(row Row) []byte { return new(Codec).Append(nil, row) }
 
-// Decode fills a row from its stored form, and keeps no reference to data.
-func Decode(data []byte, row Row) error { return new(Codec).decode(data, row) }
+// Decode fills a row from its packed form, and keeps no reference to data.
+func Decode(data []byte, row Row) error { return new(Codec).Read(data, row) }
 
-func (c *Codec) encode(buffer []byte, row Row) []byte {
+// Append is Encode onto a buffer, with a Codec that can be used again.
+func (c *Codec) Append(buffer []byte, row Row) []byte {
 	*c = Codec{data: buffer}
 	row.Fields(c)
 	return c.data
 }
 
-func (c *Codec) decode(data []byte, row Row) error {
+// Read is Decode with a Codec that can be used again.
+func (c *Codec) Read(data []byte, row Row) error {
 	*c = Codec{data: data, reading: true}
 	if row.Fields(c); c.damaged {
-		return ErrDamaged
+		return ErrMalformed
 	}
 	return nil
 }
@@ -77,7 +85,7 @@ func Flag(c *Codec, field *bool) {
 // Text is a string field.
 func Text[T ~string](c *Codec, field *T) {
 	if size := c.length(len(*field)); c.reading {
-		*field = T(c.take(size))
+		*field = T(c.takeText(size))
 	} else {
 		c.data = append(c.data, *field...)
 	}
@@ -121,8 +129,12 @@ func (c *Codec) take(size int) (taken []byte) {
 	return taken
 }
 
-// Counter is a row of one number.
-type Counter uint64
-
-// Fields implements Row.
-func (n *Counter) Fields(c *Codec) { Number(c, n) }
+func (c *Codec) takeText(size int) string {
+	if size == 0 || len(c.data) > shortRow {
+		return string(c.take(size))
+	} else if c.text == "" {
+		c.text = string(c.data)
+	}
+	rest := c.text[len(c.text)-len(c.data):]
+	return rest[:len(c.take(size))]
+}
