@@ -96,8 +96,7 @@ func wordsAfter(command *kong.Node, before []string, wantFlags bool) (words []st
 }
 
 func flagsOf(command *kong.Node) []*kong.Flag {
-	without := strings.Split(command.Tag.Get("without"), ",")
-	return slices.DeleteFunc(slices.Concat(command.AllFlags(true)...), func(flag *kong.Flag) bool { return slices.Contains(without, flag.Name) })
+	return slices.DeleteFunc(slices.Concat(command.AllFlags(true)...), func(flag *kong.Flag) bool { return !takes(command, flag) })
 }
 
 func choices(value *kong.Value) []string {

@@ -1,157 +1,30 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"os"
 	"strings"
-	"text/tabwriter"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
-	"github.com/postlude-dev/postlude/api"
 )
 
-// console prints answers on stdout, and remarks about them on stderr.
-type console struct {
-	Process
-	out    *bufio.Writer // keeps the first write error for flush
-	asJSON bool
-	// where holds the typed flags that a suggested command needs to reach the same gateway.
-	where string
+type consoleCmd struct{}
+
+func (consoleCmd) Help() string {
+	return "The link signs one browser in. That login ends by itself, or when the admin token that made it is revoked. " +
+		"Only the link goes to stdout.\n\n" +
+		examples("gateway console", "gateway console --url https://postlude.example")
 }
 
-func newConsole(process Process) *console {
-	return &console{Process: process, out: bufio.NewWriter(process.Stdout)}
-}
-
-// aside is a console for a command whose stdout belongs to someone else.
-func (c *console) aside() *console {
-	aside := *c
-	aside.out = bufio.NewWriter(c.Stderr)
-	return &aside
-}
-
-func (c *console) flush() error { return c.out.Flush() }
-
-// say prints one line of the answer.
-func (c *console) say(format string, args ...any) {
-	fmt.Fprintln(c.out, oneLine(fmt.Sprintf(format, args...)))
-}
-
-// quote prints foreign text of any length, indented so that it cannot pose as ours.
-func (c *console) quote(indent, text string) {
-	for line := range strings.Lines(strings.TrimRight(text, "\r\n")) {
-		fmt.Fprintln(inert{c.out}, strings.TrimRight(indent+line, " \r\n"))
-	}
-}
-
-// remark prints one line on stderr, after the answer so far.
-func (c *console) remark(format string, args ...any) {
-	_ = c.flush()
-	fmt.Fprintln(c.Stderr, oneLine(fmt.Sprintf(format, args...)))
-}
-
-// answer prints value for programs, or else calls forPeople.
-func (c *console) answer(value any, forPeople func()) error {
-	if c.asJSON {
-		return c.printJSON(value, jsontext.WithIndent("  "))
-	}
-	forPeople()
-	return nil
-}
-
-// printJSON prints a value and a newline.
-func (c *console) printJSON(value any, options ...json.Options) error {
-	if err := json.MarshalWrite(inert{c.out}, value, append(options, api.Lenient, json.Deterministic(true))...); err != nil {
+func (consoleCmd) Run(ctx context.Context, op *operator) error {
+	link, err := op.gateway.ConsoleLink(ctx)
+	if err != nil {
 		return err
 	}
-	return c.out.WriteByte('\n')
-}
-
-// row is a line of a table.
-type row []any
-
-func (c *console) table(rows ...row) {
-	columns := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
-	for _, cells := range rows {
-		texts := make([]string, len(cells))
-		for i, cell := range cells {
-			texts[i] = oneLine(fmt.Sprint(cell))
-		}
-		fmt.Fprintln(columns, strings.TrimRight(strings.Join(texts, "\t"), "\t"))
-	}
-	_ = columns.Flush()
-}
-
-// facts prints rows of a label and a value, leaving out those with no value.
-func (c *console) facts(rows ...row) {
-	var known []row
-	for _, fact := range rows {
-		if fact[1] != "" {
-			known = append(known, fact)
-		}
-	}
-	c.table(known...)
-}
-
-// list prints a table with a row for each item, or a remark if there is none.
-func list[T any](c *console, items []T, none string, heading row, cells func(T) row) {
-	if len(items) == 0 {
-		c.remark("%s", none)
-		return
-	}
-	rows := []row{heading}
-	for _, item := range items {
-		rows = append(rows, cells(item))
-	}
-	c.table(rows...)
-}
-
-// command spells a command to suggest: the verb as it is, then quoted values.
-func (c *console) command(verb string, values ...string) string {
-	line := "gateway " + verb
-	for _, value := range values {
-		line += " " + shellWord(value)
-	}
-	return "`" + line + c.where + "`"
-}
-
-// confirm asks before something that cannot be undone. With no terminal, it refuses.
-func (c *console) confirm(ctx context.Context, consequence string) error {
-	if !isTerminal(c.Stdin) {
-		return fmt.Errorf("this %s: add --force to go ahead", consequence)
-	}
-	fmt.Fprint(c.Stderr, oneLine("This "+consequence+". Go ahead? [y/N] "))
-	reply := make(chan string, 1)
-	go func() { // a read from a terminal cannot be cancelled
-		line, _ := bufio.NewReader(c.Stdin).ReadString('\n')
-		reply <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case word := <-reply:
-		if word != "y" && word != "yes" {
-			return errors.New("nothing was changed")
-		}
-		return nil
-	}
-}
-
-func isTerminal(stream any) bool {
-	file, ok := stream.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
-}
-
-// input is stdin as UTF-8, with no byte order mark.
-func (c *console) input() io.Reader {
-	return transform.NewReader(c.Stdin, unicode.BOMOverride(transform.Nop))
+	address, _, _ := strings.Cut(op.gateway.URL(), ",")
+	answer := struct {
+		URL       string `json:"url"`
+		ExpiresAt int64  `json:"expiresAt"`
+	}{address + link.Path, link.ExpiresAt}
+	return op.answer(answer, func() {
+		op.say("%s", answer.URL)
+		op.remark("Open this in a browser. It works once, and expires %s.", relative(link.ExpiresAt))
+	})
 }

@@ -55,22 +55,11 @@ func (hookCmd) Run(ctx context.Context, c *console, g *globals) error {
 }
 
 func takeNotice(ctx context.Context, c *console, g *globals) error {
-	var notice spool.Notice
-	parsed := make(chan error, 1)
-	go func() { // reading stdin cannot be cancelled, so this may end only with the process
-		var err error
-		notice, err = spool.Parse(c.Stdin)
-		parsed <- err
-	}()
-	select {
-	case err := <-parsed:
-		if err != nil {
-			return err
-		}
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(hookPatience):
-		return errors.New("no JSON value came on stdin")
+	ctx, cancel := context.WithTimeoutCause(ctx, hookPatience, errors.New("no JSON value came on stdin"))
+	defer cancel()
+	notice, err := unlessCancelled(ctx, func() (spool.Notice, error) { return spool.Parse(c.Stdin) })
+	if err != nil {
+		return err
 	}
 	if c.Getenv(footprint.Variable) != "" {
 		return footprint.NoteSession(notice.SessionID)

@@ -14,6 +14,17 @@ import (
 	"github.com/postlude-dev/postlude/lanes"
 )
 
+// filterFlags say what must not reach the gateway.
+type filterFlags struct {
+	Exclude     []string `shared:"" sep:"none" placeholder:"PATTERN" help:"Leave out files under this path, and sessions that worked in it. Repeatable."`
+	KeepSecrets bool     `help:"Do not mask credentials."`
+}
+
+func (f *filterFlags) options() (source.Options, error) {
+	exclude, err := source.Exclude(f.Exclude)
+	return source.Options{Exclude: exclude, KeepSecrets: f.KeepSecrets}, err
+}
+
 // transcriptArgs say which transcripts to import, and how to label them.
 type transcriptArgs struct {
 	Paths  []string `arg:"" name:"path" help:"Transcript files, or folders to search."`
@@ -23,7 +34,7 @@ type transcriptArgs struct {
 	PluginSessions bool `help:"Also send the sessions that a plugin's own command started."`
 }
 
-func (a *transcriptArgs) checkPaths() error {
+func (a *transcriptArgs) check() error {
 	_, err := a.options()
 	return cmp.Or(err, checkPaths(a.Paths))
 }
@@ -60,7 +71,7 @@ func (importCmd) Help() string {
 }
 
 func (cmd *importCmd) Run(ctx context.Context, op *operator) error {
-	if err := cmd.checkPaths(); err != nil {
+	if err := cmd.check(); err != nil {
 		return err
 	}
 	report, stopped := cmd.send(ctx, op, cmd.StoreOnly)

@@ -3,16 +3,15 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
 	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/config"
 	"github.com/postlude-dev/postlude/internal/node"
+	"github.com/postlude-dev/postlude/internal/pause"
 	"github.com/postlude-dev/postlude/sdk"
 )
 
@@ -33,10 +32,6 @@ type localGateway struct {
 	dataDir string
 	node    *node.Node // nil if another process runs it
 	close   func() error
-}
-
-func (c *console) logger(level string, asJSON bool) hclog.Logger {
-	return hclog.New(&hclog.LoggerOptions{Output: inert{c.Stderr}, Level: hclog.LevelFromString(level), JSONFormat: asJSON})
 }
 
 func startGateway(ctx context.Context, c *console, opts node.Options) (*localGateway, error) {
@@ -68,8 +63,8 @@ func startOrJoin(ctx context.Context, c *console, dataDir string, log hclog.Logg
 		if !errors.Is(err, config.ErrDataDirBusy) || time.Now().After(giveUp) {
 			return gateway, err
 		}
-		if err := pause(ctx, pollEvery); err != nil {
-			return nil, err
+		if !pause.For(ctx, pollEvery) {
+			return nil, ctx.Err()
 		}
 	}
 }
@@ -122,7 +117,7 @@ func (g *localGateway) whileUp(parent context.Context) (ctx context.Context, sto
 	return ctx, background(ctx, func(ctx context.Context) {
 		defer cancel(errGatewayStopped)
 		if g.node == nil {
-			for pause(ctx, pollEvery) == nil && isServed(g.dataDir) {
+			for pause.For(ctx, pollEvery) && isServed(g.dataDir) {
 			}
 			return
 		}
@@ -131,12 +126,4 @@ func (g *localGateway) whileUp(parent context.Context) (ctx context.Context, sto
 		case <-g.node.Done():
 		}
 	})
-}
-
-func install(ctx context.Context, admin *sdk.Client, manifest *config.Manifest, force bool) (api.Installed, error) {
-	installed, err := admin.InstallPlugin(ctx, manifest.ID, manifest.JSON, api.InstallOptions{Force: force})
-	if err != nil {
-		return installed, fmt.Errorf("install %s: %w", manifest.Dir, err)
-	}
-	return installed, nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/postlude-dev/postlude/internal/pause"
 	"github.com/postlude-dev/postlude/internal/source"
 )
 
@@ -41,7 +42,7 @@ func (c *console) progress() (show func(source.Progress), finish func()) {
 // showBacklog says now and then what a plugin has left, since a run may wait long on a limit or a cooldown.
 func (op *operator) showBacklog(ctx context.Context, plugin string) (stop func()) {
 	return background(ctx, func(ctx context.Context) {
-		for pause(ctx, backlogLineEvery) == nil {
+		for pause.For(ctx, backlogLineEvery) {
 			consumers, _ := op.consumersOf(ctx, plugin) // the workers report a gateway in trouble
 			for _, c := range consumers {
 				if !c.Settled() {

@@ -39,7 +39,7 @@ func (runCmd) Help() string {
 
 func (cmd *runCmd) Run(ctx context.Context, c *console, g *globals) (err error) {
 	manifest, err := cmd.loadPlugin()
-	if err := cmp.Or(err, cmd.checkPaths()); err != nil {
+	if err := cmp.Or(err, cmd.check()); err != nil {
 		return err
 	}
 	log := c.logger(cmd.LogLevel, false)

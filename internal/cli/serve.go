@@ -9,6 +9,7 @@ import (
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/config"
+	"github.com/postlude-dev/postlude/internal/pause"
 	"github.com/postlude-dev/postlude/sdk"
 )
 
@@ -19,13 +20,18 @@ const (
 	firstRestart, lastRestart = time.Second, 5 * time.Minute
 )
 
+// logFlags are common to the daemons, serve and watch.
+type logFlags struct {
+	LogLevel string `shared:"" default:"info" enum:"${levels}" placeholder:"LEVEL" help:"One of ${levels}. Default: ${default}."`
+	LogJSON  bool   `shared:"" name:"log-json" help:"Log JSON lines."`
+}
+
 // serveCmd holds the daemon's flags. Each has a plain variable, such as POSTLUDE_LISTEN.
 type serveCmd struct {
-	Listen   string   `default:"${listen}" placeholder:"HOST:PORT" help:"Where to serve HTTP. Default: ${default}."`
-	Plugins  []string `name:"plugin" sep:"none" placeholder:"DIR" help:"Install this plugin, and keep its worker.command running. Repeatable."`
-	Grace    span     `placeholder:"DURATION" help:"How long running commands may go on once the gateway is asked to stop. Default: not at all."`
-	LogLevel string   `default:"info" enum:"${levels}" placeholder:"LEVEL" help:"One of ${levels}. Default: ${default}."`
-	LogJSON  bool     `name:"log-json" help:"Log JSON lines."`
+	Listen  string   `default:"${listen}" placeholder:"HOST:PORT" help:"Where to serve HTTP. Default: ${default}."`
+	Plugins []string `name:"plugin" sep:"none" placeholder:"DIR" help:"Install this plugin, and keep its worker.command running. Repeatable."`
+	Grace   span     `placeholder:"DURATION" help:"How long running commands may go on once the gateway is asked to stop. Default: not at all."`
+	logFlags
 
 	Watch      serveWatchFlags `embed:""`
 	Deployment deploymentFlags `embed:""`
@@ -133,7 +139,7 @@ func keepWorking(ctx context.Context, gateway *localGateway, s shift) {
 			return
 		}
 		s.log.Error("the workers have failed, and will start again", "in", rest, "error", err)
-		if pause(ctx, rest) != nil {
+		if !pause.For(ctx, rest) {
 			return
 		}
 	}

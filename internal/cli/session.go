@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"fmt"
@@ -138,24 +137,6 @@ func (cmd *sessionPinned) Run(ctx context.Context, op *operator) error {
 		list(op.console, ids, "No ids were given.", row{"STATE", "SESSION"},
 			func(id string) row { return row{cmp.Or(states[id], "free"), id} })
 	})
-}
-
-// idsOrStdin returns ids, or the lines of stdin in place of a lone "-".
-func (c *console) idsOrStdin(ids []string) ([]string, error) {
-	if !slices.Equal(ids, []string{"-"}) {
-		return ids, nil
-	}
-	ids = nil
-	lines := bufio.NewScanner(c.input())
-	for lines.Scan() {
-		if strings.TrimSpace(lines.Text()) != "" {
-			ids = append(ids, lines.Text())
-		}
-	}
-	if err := lines.Err(); err != nil {
-		return nil, fmt.Errorf("read one session id a line from stdin: %w", err)
-	}
-	return ids, nil
 }
 
 type sessionPurge struct {

@@ -10,21 +10,10 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
-	"github.com/postlude-dev/postlude/internal/source"
+	"github.com/postlude-dev/postlude/internal/pause"
 	"github.com/postlude-dev/postlude/internal/watch"
 	"github.com/postlude-dev/postlude/sdk"
 )
-
-// filterFlags say what must not reach the gateway.
-type filterFlags struct {
-	Exclude     []string `shared:"" sep:"none" placeholder:"PATTERN" help:"Leave out files under this path, and sessions that worked in it. Repeatable."`
-	KeepSecrets bool     `help:"Do not mask credentials."`
-}
-
-func (f *filterFlags) options() (source.Options, error) {
-	exclude, err := source.Exclude(f.Exclude)
-	return source.Options{Exclude: exclude, KeepSecrets: f.KeepSecrets}, err
-}
 
 // watchFlags are common to watch and serve.
 type watchFlags struct {
@@ -44,9 +33,8 @@ func (f *watchFlags) prepare(g *globals, paths []string) (watch.Options, error) 
 type watchCmd struct {
 	Paths []string `arg:"" optional:"" name:"path" help:"Folders or files to watch. Default: the usual places of the known hosts."`
 	watchFlags
-	Scopes   []string `name:"scope" sep:"none" placeholder:"SCOPE" help:"Add this scope to every session. Repeatable."`
-	LogLevel string   `shared:"" default:"info" enum:"${levels}" placeholder:"LEVEL" help:"One of ${levels}. Default: ${default}."`
-	LogJSON  bool     `shared:"" name:"log-json" help:"Log JSON lines."`
+	Scopes []string `name:"scope" sep:"none" placeholder:"SCOPE" help:"Add this scope to every session. Repeatable."`
+	logFlags
 }
 
 func (watchCmd) Help() string {
@@ -100,7 +88,7 @@ func awaitGateway(ctx context.Context, c *console, g *globals, log hclog.Logger)
 	if errors.Is(err, sdk.ErrUnreachable) {
 		log.Error("waiting for the gateway", "error", err)
 	}
-	for errors.Is(err, sdk.ErrUnreachable) && pause(ctx, time.Second) == nil {
+	for errors.Is(err, sdk.ErrUnreachable) && pause.For(ctx, time.Second) {
 		op, err = connect(ctx, c, g)
 	}
 	return op, cmp.Or(ctx.Err(), err)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
 
 	"github.com/postlude-dev/postlude/lanes"
 )
@@ -15,10 +16,7 @@ const (
 )
 
 func count[N int | int64](n N, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return humanize.Comma(int64(n)) + " " + noun
+	return english.Plural(int(n), noun, "")
 }
 
 func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }

@@ -11,6 +11,7 @@ import (
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/config"
 	"github.com/postlude-dev/postlude/internal/agent"
+	"github.com/postlude-dev/postlude/sdk"
 	"github.com/postlude-dev/postlude/sdk/command"
 )
 
@@ -27,6 +28,14 @@ func loadPlugin(dir string) (*config.Manifest, error) {
 			`Name a program on the PATH, or an executable file in the plugin's folder, as in "./work".`}
 	}
 	return manifest, nil
+}
+
+func install(ctx context.Context, admin *sdk.Client, manifest *config.Manifest, force bool) (api.Installed, error) {
+	installed, err := admin.InstallPlugin(ctx, manifest.ID, manifest.JSON, api.InstallOptions{Force: force})
+	if err != nil {
+		return installed, fmt.Errorf("install %s: %w", manifest.Dir, err)
+	}
+	return installed, nil
 }
 
 // shift is one stretch of running a plugin's command on its claims.
