@@ -14,17 +14,9 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/postlude-dev/postlude/api"
-	"github.com/postlude-dev/postlude/lanes"
 )
 
-const (
-	formatVersion = 1
-
-	formatFile = "postlude.format"
-	lockFile   = "postlude.lock"
-	urlFile    = "gateway.url"
-	tokenFile  = "admin.token"
-)
+const formatVersion = 1
 
 // ErrDataDirBusy is wrapped by OpenDataDir when another gateway has the directory.
 var ErrDataDirBusy = errors.New("in use by another gateway")
@@ -139,31 +131,4 @@ func (d *DataDir) Close() error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	return errors.Join(d.withdraw(), d.lock.Unlock())
-}
-
-// PebblePath is the store's folder.
-func (d *DataDir) PebblePath() string { return filepath.Join(d.path, "pebble") }
-
-// BrokerPath is the embedded broker's folder.
-func (d *DataDir) BrokerPath() string { return filepath.Join(d.path, "broker") }
-
-// PluginStatePath is the folder of one plugin's files in a data directory, whatever its id holds.
-func PluginStatePath(dataDir, pluginID string) string {
-	return filepath.Join(dataDir, "plugins", lanes.Token(pluginID))
-}
-
-// ReadAdminToken returns the token in admin.token, or "" if there is none.
-func (d *DataDir) ReadAdminToken() (string, error) {
-	token, err := readLine(filepath.Join(d.path, tokenFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
-	return token, err
-}
-
-// WriteAdminToken replaces admin.token. It is on disk when this returns.
-func (d *DataDir) WriteAdminToken(token string) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return writeDurably(filepath.Join(d.path, tokenFile), token)
 }

@@ -1,24 +1,13 @@
 package config
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
 	"net"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/postlude-dev/postlude/api"
-)
-
-const (
-	deploymentFile = "postlude.deployment"
-	// Alone is the deployment of a gateway that has its broker to itself.
-	Alone = "a single node"
 )
 
 var plainName = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
@@ -43,8 +32,8 @@ func (c *Cluster) Validate() error {
 		return api.Invalidf("a cluster needs POSTLUDE_CLUSTER_SECRET, the same on every node: make one with `openssl rand -hex 32`")
 	}
 	for _, address := range append([]string{c.Listen}, c.Peers...) {
-		_, port, err := net.SplitHostPort(address)
-		if number, _ := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
+		_, port, _ := net.SplitHostPort(address) // a bad address has no port
+		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
 			return api.Invalidf("%s is not a cluster address: use HOST:PORT", quote(address))
 		}
 	}
@@ -93,38 +82,13 @@ type NATS struct {
 	Monitors []string
 }
 
-// Validate refuses a prefix that is not one plain subject token.
+// Validate refuses a missing URL, and a prefix that is not one plain subject token.
 func (n *NATS) Validate() error {
+	if n.URL == "" {
+		return api.Invalidf("--nats-monitor needs --nats: give the servers' URLs, or neither flag for the embedded broker")
+	}
 	if !plainName.MatchString(n.Prefix) {
 		return api.Invalidf("--nats-prefix %s will not do: use up to 63 lower-case letters, digits and dashes", quote(n.Prefix))
-	}
-	return nil
-}
-
-// Deployment returns what the directory's data belongs to, or "" if it has none yet.
-func (d *DataDir) Deployment() (string, error) {
-	deployment, err := readLine(filepath.Join(d.path, deploymentFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", nil
-	}
-	return deployment, err
-}
-
-// SetDeployment records what the directory's data belongs to.
-func (d *DataDir) SetDeployment(deployment string) error {
-	return writeDurably(filepath.Join(d.path, deploymentFile), deployment)
-}
-
-// SeedPath is where a single node's data waits, as a backup, until its new cluster has it.
-func (d *DataDir) SeedPath() string { return filepath.Join(d.path, "seed.backup") }
-
-// Path is the directory itself.
-func (d *DataDir) Path() string { return d.path }
-
-// Clear deletes the store's and the broker's folders.
-func (d *DataDir) Clear() error {
-	if err := errors.Join(os.RemoveAll(d.PebblePath()), os.RemoveAll(d.BrokerPath())); err != nil {
-		return fmt.Errorf("clear the data directory: %w", err)
 	}
 	return nil
 }

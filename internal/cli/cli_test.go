@@ -76,6 +76,8 @@ func TestMisuseNamesTheCause(t *testing.T) {
 		"session|show":                       "See `gateway session show --help`",
 		"run|--plugin|p|x|--url|u":           "run does not take --url",
 		"dlq|discard|c|--session|":           "--session is empty",
+		"import|f|--scope|a|--scope|":        "--scope is empty",
+		"session|export|a|":                  "is empty",
 		"dlq|show|":                          "is empty",
 		"consumer|set|c":                     "give a limit",
 		"consumer|set|c|--lease|30":          `"30" is not a duration`,
@@ -91,6 +93,12 @@ func TestMisuseNamesTheCause(t *testing.T) {
 		}
 		u.start(args...).exits(exitUsage).remarks(want)
 	}
+}
+
+func TestHalfADeploymentIsNotASingleNode(t *testing.T) {
+	u := newUser(t)
+	u.fails("serve", "--listen", freePort, "--nats-monitor", "http://127.0.0.1:1").remarks("needs --nats")
+	u.fails("serve", "--listen", freePort, "--cluster-advertise", "127.0.0.1:1").remarks("needs all of")
 }
 
 func TestWithNoGateway(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 type completionCmd struct {
 	Shell string   `arg:"" enum:"bash,zsh,fish" help:"bash, zsh or fish."`
-	Words []string `arg:"" optional:"" sep:"none" help:"For the script: the words typed so far, after --."`
+	Words []string `arg:"" optional:"" mayBeEmpty:"" sep:"none" help:"For the script: the words typed so far, after --."`
 }
 
 func (completionCmd) Help() string {

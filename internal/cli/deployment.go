@@ -33,12 +33,12 @@ type deploymentFlags struct {
 
 func (f *deploymentFlags) options(getenv func(string) string) node.Options {
 	opts := node.Options{TLSCert: f.TLSCert, TLSKey: f.TLSKey, AllowPlaintext: f.AllowPlaintext, Name: f.Name}
-	if f.ClusterListen != "" || len(f.Peers) > 0 || f.Name != "" && f.NATS == "" {
+	if f.ClusterListen != "" || f.ClusterAdvertise != "" || len(f.Peers) > 0 || f.Name != "" && f.NATS == "" {
 		opts.Cluster = &config.Cluster{
 			Name: f.Name, Listen: f.ClusterListen, Advertise: f.ClusterAdvertise, Peers: f.Peers, Secret: getenv(clusterSecretVariable),
 		}
 	}
-	if f.NATS != "" {
+	if f.NATS != "" || len(f.NATSMonitor) > 0 {
 		opts.NATS = &config.NATS{
 			URL: f.NATS, Prefix: f.NATSPrefix, Monitors: f.NATSMonitor,
 			Creds: f.Creds, NKey: f.NKey, User: f.User, Password: f.Password, Token: f.NATSToken,

@@ -77,8 +77,9 @@ func (cmd *dlqGroups) Run(ctx context.Context, op *operator) error {
 	return op.answer(api.DeadGroups{Groups: groups}, func() {
 		list(op.console, groups, noneDead, row{"COUNT", "CONSUMER", "LAST", "ERROR"},
 			func(g api.DeadGroup) row { return row{g.Count, g.ConsumerID, relative(g.LastAt), g.Error} })
-		if len(groups) > 0 {
-			op.remark("To try the first group again: %s.", op.command("dlq redrive", groups[0].ConsumerID, "--error", groups[0].Error))
+		if len(groups) > 0 && groups[0].Error != "" {
+			// Joined by "=", since an error may well begin with a dash.
+			op.remark("To try the first group again: %s.", op.command("dlq redrive --error="+shellWord(groups[0].Error), groups[0].ConsumerID))
 		}
 	})
 }

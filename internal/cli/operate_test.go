@@ -98,7 +98,7 @@ func TestDeadLetters(t *testing.T) {
 	kill(t, gateway, plugin, chat("c", "hi"), "too long")
 
 	u.ok("dlq", "list", "--limit", "1").prints(first.WorkID, "request 10001 timed out").remarks("There are more")
-	u.ok("dlq", "groups").prints("2 notes:work").remarks("gateway dlq redrive notes:work --error 'request # timed out'")
+	u.ok("dlq", "groups").prints("2 notes:work").remarks("gateway dlq redrive --error='request # timed out' notes:work")
 	u.ok("dlq", "show", first.WorkID).prints("| Traceback | request 10001 timed out")
 	u.fails("dlq", "show", "nothing").remarks("`gateway dlq list`")
 
@@ -106,6 +106,13 @@ func TestDeadLetters(t *testing.T) {
 	u.ok("dlq", "redrive", "notes:work", "--error", "request # timed out").prints("Redrove 2 dead claims")
 	u.ok("dlq", "discard", "notes:work", "--force").prints("Discarded 1 dead claim ")
 	equal(t, "an empty list", strings.Join(strings.Fields(u.ok("dlq", "list", "--json").stdout.String()), ""), `{"claims":[],"more":false}`)
+}
+
+func TestTheSuggestedRedriveRunsAsTyped(t *testing.T) {
+	u, gateway := newOperator(t)
+	kill(t, gateway, gateway.Install(notesManifest), chat("a", "hi"), "--FAIL")
+	suggested := strings.Split(u.ok("dlq", "groups").stderr.String(), "`")[1]
+	u.ok(strings.Fields(suggested)[1:]...).prints("Redrove 1 dead claim")
 }
 
 func TestDiagnostics(t *testing.T) {

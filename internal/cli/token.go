@@ -28,7 +28,7 @@ func (tokenCreate) Help() string {
 
 func (cmd *tokenCreate) Validate() error {
 	if cmd.Role == "" && cmd.Plugin == "" {
-		return errors.New("say what the token is for: --role admin, --role host or --plugin ID")
+		return errors.New("say what the token is for: --role admin, --role host, --role metrics or --plugin ID")
 	}
 	return nil
 }

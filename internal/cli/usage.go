@@ -30,11 +30,16 @@ func refuseEmpty(parsed *kong.Context) error {
 		if step.Flag != nil {
 			value = step.Flag.Value
 		}
-		if value != nil && value.Target.Kind() == reflect.String && value.Target.IsZero() && !value.Tag.Has("mayBeEmpty") {
+		if value != nil && isEmpty(value.Target) && !value.Tag.Has("mayBeEmpty") {
 			return fmt.Errorf("%s is empty: give it a value", value.ShortSummary())
 		}
 	}
 	return nil
+}
+
+func isEmpty(value reflect.Value) bool {
+	repeated, _ := reflect.TypeAssert[[]string](value)
+	return slices.Contains(repeated, "") || value.Kind() == reflect.String && value.IsZero()
 }
 
 // misused explains a command line that cannot run. One that lacks only its verb gets the help.

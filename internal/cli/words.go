@@ -15,9 +15,7 @@ const (
 	excerptRunes = 100
 )
 
-func count[N int | int64](n N, noun string) string {
-	return english.Plural(int(n), noun, "")
-}
+func count[N int | int64](n N, noun string) string { return english.Plural(int(n), noun, "") }
 
 func size(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
