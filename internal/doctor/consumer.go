@@ -43,7 +43,8 @@ func (e *exam) holds(c api.ConsumerStatus) {
 	waiting := ", with " + count(c.Pending, "claim") + " pending."
 	switch {
 	case c.Pending > 0 && !c.Enabled:
-		e.note("held", "Its plugin is disabled"+waiting, "Enable the plugin, or remove it.", "plugin", "enable", c.Plugin)
+		e.note("held", "It is disabled"+waiting,
+			`Enable its plugin, or, if that is enabled, take "enabled": false out of the manifest and install it again.`, "plugin", "show", c.Plugin)
 	case c.Pending > 0 && c.Paused:
 		e.note("held", "It is paused"+waiting, "Resume it when you are ready.", "consumer", "resume", c.ConsumerID)
 	}

@@ -126,6 +126,4 @@ func (e *exam) span(at int64) string {
 	return text
 }
 
-func count(n int64, noun string) string {
-	return humanize.Comma(n) + " " + english.PluralWord(int(n), noun, "")
-}
+func count(n int64, noun string) string { return english.Plural(int(n), noun, "") }

@@ -45,7 +45,7 @@ func TestEachAilmentGivesOneFinding(t *testing.T) {
 		`problem lanes p:k: No recent session matches "x:*`: func(p *patient) { p.consumer.Lanes = []string{"x:*:*"} },
 		`note lanes p:k: No recent session matches "x:dm:1`: func(p *patient) { p.consumer.Lanes = []string{"", "x:dm:1"} },
 		"note held p:k: It is paused":                       func(p *patient) { p.consumer.Paused = true },
-		"note held p:k: Its plugin is disabled":             func(p *patient) { p.consumer.Enabled = false },
+		"note held p:k: It is disabled":                     func(p *patient) { p.consumer.Enabled = false },
 		"note held p:k: Its manifest no longer":             func(p *patient) { p.consumer.Withheld = 2 },
 		"problem node n: This node is down":                 func(p *patient) { p.node.Role, p.node.DiskFree = api.NodeDown, 1 },
 		"problem node n: This node is running":              func(p *patient) { p.node.Role = api.NodeJoining },

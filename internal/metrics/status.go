@@ -29,7 +29,7 @@ func (s series) ofConsumer(c api.ConsumerStatus, now int64) {
 	s.counter("attempt_failures_total", "Attempts that a worker reported as failed.", c.Failures)
 	s.counter("lease_lapses_total", "Leases that ran out.", c.Lapses)
 	s.gauge("consumer_pinned_bytes", "Size of the entries that its open claims cover.", c.PinnedBytes)
-	s.flag("consumer_paused", "1 if it is paused or its plugin is disabled.", c.Paused || !c.Enabled)
+	s.flag("consumer_paused", "1 if it is paused or disabled.", c.Paused || !c.Enabled)
 	s.seconds("oldest_pending_age_seconds", "Age of the oldest pending claim, or 0.", now-cmp.Or(c.OldestPendingAt, now))
 	if c.NextBackstopAt != 0 {
 		s.seconds("backstop_remaining_seconds", "Time until the oldest open claim is released unprocessed.", c.NextBackstopAt-now)
