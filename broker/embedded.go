@@ -21,6 +21,8 @@ func (b *Broker) startServer() (url string, connect []nats.Option, err error) {
 		StoreDir:   b.opts.Dir,
 		SyncAlways: true,
 		MaxPayload: 8 << 20,
+		// Every ack has a subject of its own, which would only churn the cache.
+		NoSublistCache: true,
 		// The default cap is a share of the space that was free at the start.
 		JetStreamMaxStore:  math.MaxInt64 / 16,
 		JetStreamMaxMemory: 1 << 30,

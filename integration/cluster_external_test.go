@@ -137,7 +137,7 @@ func TestGatewaysOnANATSClusterSurviveAServer(t *testing.T) {
 
 	s := stock(c.gateway)
 	for _, n := range servers { // the one that holds the claim stream
-		if found, _ := filepath.Glob(filepath.Join(n.dir, "jetstream/*/streams/POSTLUDE_CLAIMS")); found != nil {
+		if found, _ := filepath.Glob(filepath.Join(n.dir, "jetstream/*/streams/POSTLUDE_CLAIMS_*")); found != nil {
 			n.kill()
 			c.writer()
 			s.verify(c.gateway, true)

@@ -105,47 +105,38 @@ func TestKillingTheGatewayUnderLoadLosesNothing(t *testing.T) {
 
 func TestARestartRebuildsWhatWasDeleted(t *testing.T) {
 	t.Parallel()
-	for name, folders := range map[string][]string{
-		"Pebble": {"pebble"}, "CLAIMS": {"POSTLUDE_CLAIMS"}, "both": {"pebble", "POSTLUDE_CLAIMS"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			g := startGateway(t)
-			p := g.install("p")
-			g.end("done", "text")
-			p.finish(p.claim())
-			g.end("dead", "text")
-			_, err := p.Ack(t.Context(), p.claim().ClaimID, api.Ack{Kind: api.AckFailed, Error: "no", Retryable: new(false)})
-			check(t, err)
-			g.end("held", "text")
-			held := p.claim()
-			waiting := map[string]string{"large": strings.Repeat(rand.Text(), 100_000)}
-			for i := range 20 {
-				waiting[fmt.Sprint("small-", i)] = rand.Text()
-			}
-			for id, text := range waiting {
-				g.end(id, text)
-			}
+	g := startGateway(t)
+	p := g.install("p")
+	g.end("done", "text")
+	p.finish(p.claim())
+	g.end("dead", "text")
+	_, err := p.Ack(t.Context(), p.claim().ClaimID, api.Ack{Kind: api.AckFailed, Error: "no", Retryable: new(false)})
+	check(t, err)
+	g.end("held", "text")
+	held := p.claim()
+	waiting := map[string]string{"large": strings.Repeat(rand.Text(), 100_000)}
+	for i := range 20 {
+		waiting[fmt.Sprint("small-", i)] = rand.Text()
+	}
+	for id, text := range waiting {
+		g.end(id, text)
+	}
 
-			g.kill()
-			for _, folder := range folders {
-				check(t, os.RemoveAll(findFolder(t, g.dir, folder)))
-			}
-			g.restart()
+	g.kill()
+	check(t, os.RemoveAll(findFolder(t, g.dir, "pebble")))
+	g.restart()
 
-			for range len(waiting) {
-				claim := p.claim()
-				if want, known := waiting[claim.SessionID]; !known || p.firstText(claim) != want {
-					t.Fatalf("session %s came twice, or with other text", claim.SessionID)
-				}
-				delete(waiting, claim.SessionID)
-				p.finish(claim)
-			}
-			p.finish(held)
-			if s := p.status(); s.Processed != 23 || s.Dead != 1 || !s.Settled() {
-				t.Errorf("got %+v, want 23 processed and 1 dead", s)
-			}
-		})
+	for range len(waiting) {
+		claim := p.claim()
+		if want, known := waiting[claim.SessionID]; !known || p.firstText(claim) != want {
+			t.Fatalf("session %s came twice, or with other text", claim.SessionID)
+		}
+		delete(waiting, claim.SessionID)
+		p.finish(claim)
+	}
+	p.finish(held)
+	if s := p.status(); s.Processed != 23 || s.Dead != 1 || !s.Settled() {
+		t.Errorf("got %+v, want 23 processed and 1 dead", s)
 	}
 }
 

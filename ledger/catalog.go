@@ -45,6 +45,8 @@ type Consumer struct {
 	Override api.Limits
 	Retired  bool // its manifest has dropped it; kept to name its past claims
 
+	NoLaneIndex bool // no worker has yet asked it for one lane
+
 	Limits  api.Limits `json:"-"` // those in force
 	Enabled bool       `json:"-"` // by both the manifest and the operator
 }

@@ -12,9 +12,10 @@ import (
 type jobKind byte
 
 const (
-	jobRecheck  jobKind = iota + 1 // judges a consumer's open claims again
-	jobErase                       // deletes a removed plugin's state
-	jobBackfill                    // creates a backfill's claims
+	jobRecheck    jobKind = iota + 1 // judges a consumer's open claims again
+	jobErase                         // deletes a removed plugin's state
+	jobBackfill                      // creates a backfill's claims
+	jobIndexLanes                    // lists a consumer's ready claims by lane
 )
 
 func jobKey(kind jobKind, subject uint64) store.Key {
@@ -53,6 +54,9 @@ func (l *Ledger) advance(kind jobKind, subject uint64) {
 	switch kind {
 	case jobRecheck:
 		cursor = l.walk(subject, phaseLeased, phaseDead, cursor, l.rejudge)
+		more = cursor != nil
+	case jobIndexLanes:
+		cursor = l.indexLanes(subject, cursor)
 		more = cursor != nil
 	case jobErase:
 		more = !kv.Erase(l.tx, subject)

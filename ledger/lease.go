@@ -148,11 +148,3 @@ func (l *Ledger) Ready(consumer uint64, backlog bool, limit int) (offers []Offer
 	}
 	return offers
 }
-
-// NextInLane returns the claim that is first in line in one lane.
-func (l *Ledger) NextInLane(consumer uint64, laneToken string) (Ref, bool) {
-	for key := range l.tx.Scan(lanePrefix(consumer, laneToken)) {
-		return refInIndex(key), true
-	}
-	return Ref{}, false
-}

@@ -27,7 +27,7 @@ const (
 	tableProgress    = 'h' // backfill
 	tablePhases      = 'i' // consumer, phase, work, session: every open claim
 	tableJobs        = 'j' // kind, subject
-	tableLaneReady   = 'l' // consumer, lane, phase, work, session: every claim that can be leased
+	tableLaneReady   = 'l' // consumer, lane, phase, work, session: claims that can be leased; see IndexLanes
 	tableManifests   = 'm' // plugin id
 	tableSessionIDs  = 'n' // session id
 	tableGrants      = 'o' // consumer, time, lease: leases in the present period

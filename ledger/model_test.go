@@ -51,7 +51,7 @@ func TestRandomHistories(t *testing.T) {
 		m.configure(`{"claims": {"leaseMs": 100, "maxAttempts": 2, "retryBaseMs": 20}, "retention": {"pruneAfterMs": 150, "backstopMs": 900}}`)
 		m.upgrade(t)
 		common := []func(*rapid.T){m.endSession, m.endSession, m.claim, m.claim, m.claim, m.answer, m.answer, m.wait}
-		rare := []func(*rapid.T){m.upgrade, m.changeDead, m.changeDead, m.backfill, m.cancel, m.purge}
+		rare := []func(*rapid.T){m.upgrade, m.changeDead, m.changeDead, m.backfill, m.cancel, m.purge, m.indexLanes}
 		actions := map[string]func(*rapid.T){}
 		for i, action := range slices.Concat(common, common, rare) {
 			actions[fmt.Sprint(i)] = action
@@ -187,6 +187,13 @@ func (m *model) purge(t *rapid.T) {
 		m.purged[id] = true
 		m.do(func(l *Ledger) error { return dropResult(l.Purge(id)) })
 	}
+}
+
+func (m *model) indexLanes(t *rapid.T) {
+	m.do(func(l *Ledger) error {
+		l.IndexLanes(l.Catalog().Consumers[0].Num)
+		return nil
+	})
 }
 
 // drain works all that is left. Only dead claims may stay, until the backstop.

@@ -61,10 +61,6 @@ func phasePrefix(consumer uint64, p phase) store.Key {
 	return store.Table(tablePhases).Uint(consumer).Byte(byte(p))
 }
 
-func lanePrefix(consumer uint64, laneToken string) store.Key {
-	return store.Table(tableLaneReady).Uint(consumer).Name(laneToken)
-}
-
 // refInIndex reads a key that starts with the consumer and ends with the work and the session.
 func refInIndex(key store.Key) Ref {
 	return Ref{Consumer: key.UintAt(1), Work: key.UintAt(-16), Session: key.UintAt(-8)}
@@ -83,7 +79,9 @@ func (c *claim) indexKeys(at standing) (byPhase, byCause store.Key) {
 	}
 	switch at.Phase {
 	case phaseReady, phaseBacklog:
-		byCause = lanePrefix(ref.Consumer, c.session.LaneToken).Byte(byte(at.Phase)).Uint(ref.Work).Uint(ref.Session)
+		if !c.consumer.NoLaneIndex {
+			byCause = laneKey(ref, c.session.LaneToken, at.Phase)
+		}
 	case phaseWaiting:
 		byCause = ref.appendTo(store.Table(tableDue).Int(at.NotBefore))
 	case phaseBlocked:

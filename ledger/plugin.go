@@ -52,7 +52,7 @@ func (l *Ledger) Install(manifest *config.Manifest, opts api.InstallOptions) (ap
 		installed.Consumers = append(installed.Consumers, declared.ID)
 		at := slices.IndexFunc(dropped, func(c *Consumer) bool { return c.Declared.ID == declared.ID })
 		if at < 0 {
-			l.saveConsumer(Consumer{Declared: declared, Num: l.nextSerial(tableConsumers), Owner: plugin.Num})
+			l.saveConsumer(Consumer{Declared: declared, Num: l.nextSerial(tableConsumers), Owner: plugin.Num, NoLaneIndex: true})
 			continue
 		}
 		consumer := *dropped[at]

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
 // ErrMalformed marks bytes that no Row can have written.
@@ -113,6 +114,22 @@ func List[T any](c *Codec, field *[]T, item func(*Codec, *T)) {
 	for i := range *field {
 		item(c, &(*field)[i])
 	}
+}
+
+// Group is a run of fields that, like a row, may gain more at its end.
+func Group(c *Codec, fields func(*Codec)) {
+	if !c.reading {
+		start := len(c.data)
+		fields(c)
+		var size [binary.MaxVarintLen64]byte
+		c.data = slices.Insert(c.data, start, size[:binary.PutUvarint(size[:], uint64(len(c.data)-start))]...)
+		return
+	}
+	group := c.take(c.length(0))
+	rest := c.data
+	c.data, c.text = group, ""
+	fields(c)
+	c.data, c.text = rest, ""
 }
 
 // length writes a size, or reads one that the remaining data can hold.

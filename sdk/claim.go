@@ -3,6 +3,8 @@ package sdk
 import (
 	"context"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/postlude-dev/postlude/api"
 )
 
@@ -13,18 +15,27 @@ func claimPath(id string) string { return "/v1/claims/" + segment(id) }
 func (c *Client) Claim(ctx context.Context, request api.ClaimRequest) ([]api.Claim, error) {
 	// Leases whose answer was lost lapse whether or not the call is repeated.
 	r := post("/v1/claims", &request).safe().waiting(request.WaitMs)
-	r.accept = api.ClaimLines
+	r.accept = api.PackedClaims
 	answer, err := call[api.Claims](ctx, c, r)
 	return answer.Claims, err
 }
 
 // Ack ends a lease, and returns once that is on disk. Concurrent calls travel together.
 func (c *Client) Ack(ctx context.Context, claimID string, ack api.Ack) (api.Acked, error) {
-	encoded, err := encode(&api.ClaimAck{ClaimID: claimID, Ack: ack})
+	encoded, err := encodeAck(claimID, ack)
 	if err != nil {
 		return api.Acked{}, err
 	}
 	return c.acks.do(ctx, encoded, true)
+}
+
+// encodeAck gives the usual ack as its claim id alone.
+func encodeAck(claimID string, ack api.Ack) ([]byte, error) {
+	if ack.Kind != api.AckProcessed || len(ack.Writes) > 0 || ack.Cooldown {
+		return encode(&api.ClaimAck{ClaimID: claimID, Ack: ack})
+	}
+	quoted, _ := jsontext.AppendQuote(nil, claimID) // it mends bad UTF-8, which is all that it reports
+	return quoted, nil
 }
 
 // Renew makes a lease last from now. It fails with STALE_CLAIM once the lease has lapsed.

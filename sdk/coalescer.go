@@ -1,6 +1,7 @@
 package sdk
 
 import (
+	"bytes"
 	"context"
 	"net/http"
 	"runtime"
@@ -14,8 +15,6 @@ const (
 	maxFlights    = 2         // one batch travels while the gateway commits the other
 	maxBatchBytes = 2 << 20   // keeps a batch quick, far below what a body may hold
 	largeCall     = 256 << 10 // gains nothing from company, and would delay it
-
-	batchHead, batchTail = `{"calls":[`, `]}`
 )
 
 // coalescer sends concurrent calls together through a batch route. No timer
@@ -48,7 +47,7 @@ func newCoalescer[Answer any](c *Client, path string) *coalescer[Answer] {
 // do makes one call, given as the JSON of an item of the batch. Each caller
 // retries for itself, so calls that are repeatable may travel with others.
 func (q *coalescer[Answer]) do(ctx context.Context, encoded []byte, repeatable bool) (answer Answer, err error) {
-	if len(batchHead)+len(encoded)+len(batchTail) > api.MaxBodyBytes {
+	if len(encoded) > api.MaxBodyBytes {
 		// The gateway might hang up on it, which would look like a reason to retry.
 		return answer, api.Errorf(api.CodeTooLarge, "the call has %d bytes as JSON: a request holds at most %d", len(encoded), api.MaxBodyBytes)
 	}
@@ -165,7 +164,7 @@ func (q *coalescer[Answer]) send(ctx context.Context, gateway int, calls [][]byt
 	if sent == 0 {
 		return make([]api.Result[Answer], len(calls)), nil
 	}
-	answer, err := exchange[api.BatchResults[Answer]](ctx, q.client, gateway, request{method: http.MethodPost, path: q.path, body: body})
+	answer, err := exchange[api.BatchResults[Answer]](ctx, q.client, gateway, request{method: http.MethodPost, path: q.path, body: body, contentType: api.JSONLines})
 	if err != nil {
 		return nil, err
 	}
@@ -184,21 +183,12 @@ func (q *coalescer[Answer]) send(ctx context.Context, gateway int, calls [][]byt
 	return results, nil
 }
 
-// batchBody writes an api.Batch around calls that are JSON already.
+// batchBody puts each call on a line.
 func batchBody(calls [][]byte) (body []byte, count int) {
-	size := len(batchHead) + len(batchTail)
 	for _, encoded := range calls {
-		size += len(encoded) + 1
-	}
-	body = append(make([]byte, 0, size), batchHead...)
-	for _, encoded := range calls {
-		if encoded == nil {
-			continue
+		if encoded != nil {
+			count++
 		}
-		if count++; count > 1 {
-			body = append(body, ',')
-		}
-		body = append(body, encoded...)
 	}
-	return append(body, batchTail...), count
+	return bytes.Join(calls, []byte{'\n'}), count
 }

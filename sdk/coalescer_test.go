@@ -34,8 +34,10 @@ func newJammedEcho(t *testing.T) *echo {
 	e := &echo{open: sync.OnceFunc(func() { close(gate) })}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		var in api.Batch[string]
-		if err := json.UnmarshalRead(req.Body, &in); err != nil {
-			t.Error(err)
+		for call, err := range lines[string](req.Context(), func() (io.ReadCloser, error) { return req.Body, nil }) {
+			if in.Calls = append(in.Calls, call); err != nil {
+				t.Error(err)
+			}
 		}
 		if in.Calls[0] == "hold" {
 			holding <- struct{}{}

@@ -38,7 +38,9 @@ func (d *drain[T]) deliver(record jsontext.Value, claimedAt time.Time) {
 	// Losing the event ends watching. The handler's own context outlives an adoption.
 	watching, lose := context.WithCancelCause(context.WithoutCancel(d.running))
 	defer lose(nil)
-	renewal := stateMethod{api.KindQueue, "renew", repeats}.request(&api.QueueCall{Store: d.queue.options, EventRef: event.Ref()})
+	renewal := func() request {
+		return stateMethod{api.KindQueue, "renew", repeats}.request(&api.QueueCall{Store: d.queue.options, EventRef: event.Ref()})
+	}
 	defer keepLease(d.queue.client, renewal, d.Lease, claimedAt, lose).end()
 	if d.Supersede != nil && event.LaneKey != "" {
 		d.runners.Go(func() { d.watchLane(watching, &event, lose) })

@@ -17,7 +17,7 @@ const minRenewTimeout = 2 * time.Second
 // lease keeps a claim held. Until its first renewal is due it is only a timer.
 type lease struct {
 	client  *Client
-	renewal request
+	renewal func() request // made only if one falls due
 	term    time.Duration
 	lose    context.CancelCauseFunc
 	timer   *time.Timer
@@ -30,7 +30,7 @@ type lease struct {
 
 // keepLease renews a lease until end is called, and calls lose if it cannot.
 // Only the local monotonic clock is used, counting from when the claim arrived.
-func keepLease(c *Client, renewal request, term time.Duration, arrived time.Time, lose context.CancelCauseFunc) *lease {
+func keepLease(c *Client, renewal func() request, term time.Duration, arrived time.Time, lose context.CancelCauseFunc) *lease {
 	l := &lease{client: c, renewal: renewal, term: term, lose: lose}
 	l.timer = time.AfterFunc(l.term/3-time.Since(arrived), func() {
 		l.mu.Lock()
@@ -99,7 +99,7 @@ func (l *lease) keep(ctx context.Context, renewed time.Time) error {
 
 // renew asks each gateway at most once, and reports whether all are down or still starting.
 func (l *lease) renew(ctx context.Context, expiry time.Time, wasDown bool) (down bool, err error) {
-	c, request := l.client, l.renewal
+	c, request := l.client, l.renewal()
 	request.timeout = max(min(time.Until(expiry), l.term/3)/time.Duration(len(c.urls)), minRenewTimeout)
 	down = true
 	err = c.round(ctx, true, func(gateway int) error {

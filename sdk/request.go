@@ -25,7 +25,7 @@ type request struct {
 	query       any    // a struct, whose JSON members become the parameters
 	body        any    // a []byte goes as it is, an io.Reader is streamed, anything else goes as JSON
 	contentType string // default: JSON
-	accept      string // an answer that is not JSON, which the answer's type reads as an encoding.BinaryUnmarshaler
+	accept      string // an answer that is not JSON, which the answer's type reads as a pack.Row
 
 	repeatable bool          // may be sent again when it is unknown whether it was applied
 	timeout    time.Duration // of one attempt; default answerTimeout, negative for none

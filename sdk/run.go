@@ -48,7 +48,7 @@ func (r *run) handle() {
 	}
 	ctx, cancel := context.WithCancelCause(r.handling)
 	defer cancel(nil)
-	lease := keepLease(r.client, renewRequest(r.job.ClaimID, api.Renewal{}), time.Duration(r.job.LeaseMs)*time.Millisecond, r.arrived, cancel)
+	lease := keepLease(r.client, r.renewal, time.Duration(r.job.LeaseMs)*time.Millisecond, r.arrived, cancel)
 	defer lease.end()
 	if r.RunLimit > 0 {
 		var stop context.CancelFunc
@@ -68,6 +68,8 @@ func (r *run) handle() {
 	}()
 	result = r.handler(ctx, &r.job)
 }
+
+func (r *run) renewal() request { return renewRequest(r.job.ClaimID, api.Renewal{}) }
 
 // settle tells the gateway, and then the hook, how the claim ended.
 func (r *run) settle(v verdict, took time.Duration) {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"encoding"
 	"errors"
 	"io"
 	"net"
@@ -17,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 // ErrUnreachable is wrapped by the error of a call that found no gateway to
@@ -59,7 +59,7 @@ func exchange[Answer any](ctx context.Context, c *Client, gateway int, r request
 		return answer, c.broken(ctx, gateway, err)
 	}
 	if r.accept != "" {
-		err = any(&answer).(encoding.BinaryUnmarshaler).UnmarshalBinary(buffer.Bytes())
+		err = pack.Decode(buffer.Bytes(), any(&answer).(pack.Row))
 	} else {
 		err = json.Unmarshal(buffer.Bytes(), &answer, api.Lenient)
 	}

@@ -45,7 +45,8 @@ func (s *Store) commit(batch *pebble.Batch) error {
 // may still appear. So the same bytes are sent until they are confirmed, or
 // until the record at their sequence can be read and tells whose it is.
 func (s *Store) append(r record) error {
-	data, sequence := r.encode(), s.tip.Sequence+1
+	s.encoded = r.encode(s.encoded)
+	data, sequence := s.encoded, s.tip.Sequence+1
 	timeout := appendTimeout * time.Duration(1+len(data)>>20)
 	for began := time.Now(); ; time.Sleep(retryPause) {
 		ctx, cancel := context.WithTimeout(context.Background(), timeout)

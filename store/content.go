@@ -81,7 +81,7 @@ func (s Source) Bytes(buffer []byte) ([]byte, error) {
 	if s.content.Size == 0 {
 		return nil, nil
 	}
-	data, err := s2.Decode(buffer, s.packed)
+	data, err := s2.Decode(buffer[:cap(buffer)], s.packed)
 	if err != nil || int64(len(data)) != s.content.Size {
 		return nil, fmt.Errorf("%w: inline content %d.%d cannot be read", ErrDamaged, s.content.term, s.content.serial)
 	}

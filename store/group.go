@@ -70,7 +70,7 @@ func (g *group) get(key Key) ([]byte, error) {
 	if c.known {
 		return c.value, nil
 	}
-	value, closer, err := g.db.Get(key)
+	value, closer, err := g.db.Get([]byte(c.key)) // a copy, so that callers' keys can stay on their stacks
 	if err == nil {
 		c.value, err = present(bytes.Clone(value)), closer.Close()
 	} else if errors.Is(err, pebble.ErrNotFound) {

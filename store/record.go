@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"slices"
 
 	"github.com/postlude-dev/postlude/pack"
 )
@@ -34,8 +35,9 @@ func randomBytes(count int) []byte {
 	return random
 }
 
-func (r record) encode() []byte {
-	data := make([]byte, headerBytes, headerBytes+len(r.payload))
+// encode writes the record over a buffer.
+func (r record) encode(buffer []byte) []byte {
+	data := slices.Grow(buffer[:0], headerBytes+len(r.payload))[:headerBytes]
 	data[4], data[5] = recordVersion, r.flags
 	copy(data[6:], r.id)
 	copy(data[6+idBytes:], r.previous)

@@ -65,6 +65,7 @@ type Store struct {
 	// These belong to whoever runs: Lead, or then the Writer.
 	tip        position // the last record seen, which may be part of a group
 	unfinished []byte   // the parts of that group
+	encoded    []byte   // the last record appended
 	watermark  *watermark
 
 	appendDeadline time.Duration

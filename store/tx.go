@@ -48,7 +48,7 @@ func (tx *Tx) Get(key Key) []byte {
 		tx.Fail(err)
 		return value
 	}
-	if !tx.view.SeekPrefixGE(key) {
+	if !tx.view.SeekPrefixGE(key.Clone()) { // the iterator keeps it
 		tx.Fail(tx.view.Error())
 		return nil
 	}

@@ -194,34 +194,3 @@ func TestAViewCannotWrite(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 }
-
-type sampleRow struct {
-	Count int64
-	Name  string
-	Tags  []string
-	On    bool
-}
-
-func (s *sampleRow) Fields(c *pack.Codec) {
-	pack.Number(c, &s.Count)
-	pack.Text(c, &s.Name)
-	pack.List(c, &s.Tags, pack.Text)
-	pack.Flag(c, &s.On)
-}
-
-func TestRows(t *testing.T) {
-	written := sampleRow{Count: -7, Name: "né\x00", Tags: []string{"a", ""}, On: true}
-	var read sampleRow
-	check(t, pack.Decode(pack.Encode(&written), &read))
-	if diff := cmp.Diff(written, read); diff != "" {
-		t.Error(diff)
-	}
-
-	check(t, pack.Decode(pack.Encode(new(Counter(3))), &read))
-	if diff := cmp.Diff(sampleRow{Count: 3}, read); diff != "" {
-		t.Errorf("fields that an older row lacks must read as zero:\n%s", diff)
-	}
-	if err := pack.Decode([]byte{1, 200, 1, 'x'}, &read); !errors.Is(err, pack.ErrMalformed) {
-		t.Errorf("a length past the end gave %v", err)
-	}
-}

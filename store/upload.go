@@ -33,8 +33,10 @@ var inlineBuffers = sync.Pool{New: func() any { return new(inlineBuffer) }}
 func (w *Writer) NewUpload(ctx context.Context) *Upload { return &Upload{writer: w, ctx: ctx} }
 
 func (u *Upload) Write(p []byte) (int, error) {
-	if err := u.writer.store.disk.check(reserveBytes); err != nil {
-		return 0, err
+	if u.inline == nil { // at the start, and all through a spill
+		if err := u.writer.store.disk.check(reserveBytes); err != nil {
+			return 0, err
+		}
 	}
 	if u.spill == nil && len(u.inline)+len(p) <= InlineBytes {
 		if u.inline == nil {

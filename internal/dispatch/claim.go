@@ -18,10 +18,10 @@ var errUndelivered = api.Errorf(api.CodeUnavailable, "there is work, but the bro
 
 // Claim leases up to the request's limit of a plugin's claims, waiting for
 // the first as long as the request allows. Work that was confirmed before the
-// call is never reported as absent.
-func (d *Dispatcher) Claim(ctx context.Context, plugin string, request *api.ClaimRequest) ([]api.Claim, error) {
+// call is never reported as absent. send may not keep the claims' entries.
+func (d *Dispatcher) Claim(ctx context.Context, plugin string, request *api.ClaimRequest, send func([]api.Claim) error) error {
 	if err := ledger.CheckRequest(request); err != nil {
-		return nil, err
+		return err
 	}
 	w := newWaiter(plugin, request)
 	deadline := time.Now().Add(milliseconds(min(request.WaitMs, api.MaxWaitMs)))
@@ -47,30 +47,33 @@ func (d *Dispatcher) Claim(ctx context.Context, plugin string, request *api.Clai
 	switch {
 	case ctx.Err() != nil:
 		d.giveBack(plugin, claims)
-		return nil, context.Cause(ctx)
+		return context.Cause(ctx)
 	case err == nil && len(claims) == 0:
 		// Nor on a writer that has been deposed.
-		return nil, d.View(ctx, func(*ledger.Ledger) error { return nil })
+		err = d.View(ctx, func(*ledger.Ledger) error { return nil })
 	}
-	return claims, err
+	if err != nil {
+		return err
+	}
+	return withEntries(claims, request.Inline, send)
 }
 
 // giveBack releases leases whose worker has hung up, so that they cost no attempt.
-func (d *Dispatcher) giveBack(plugin string, claims []api.Claim) {
+func (d *Dispatcher) giveBack(plugin string, claims []grant) {
 	if len(claims) == 0 {
 		return
 	}
 	d.report("releasing unsent claims", d.Update(d.ctx, func(l *ledger.Ledger) error {
-		for _, claim := range claims {
+		for _, granted := range claims {
 			// A refusal means that the lease has ended some other way.
-			_, _ = l.Ack(plugin, claim.ClaimID, &api.Ack{Kind: api.AckDeferred})
+			_, _ = l.Ack(plugin, granted.claim.ClaimID, &api.Ack{Kind: api.AckDeferred})
 		}
 		return nil
 	}))
 }
 
 // serveOffers leases the claims whose messages JetStream delivers.
-func (d *Dispatcher) serveOffers(ctx context.Context, w *waiter, deadline time.Time) ([]api.Claim, error) {
+func (d *Dispatcher) serveOffers(ctx context.Context, w *waiter, deadline time.Time) ([]grant, error) {
 	var expected time.Time // by when messages on their way should be here
 	for {
 		overdue := !expected.IsZero() && time.Now().After(expected)
@@ -137,7 +140,7 @@ func (d *Dispatcher) await(ctx context.Context, wake, other <-chan struct{}, unt
 }
 
 // lease takes an errand to the ledger.
-func (d *Dispatcher) lease(w *waiter, e errand) ([]api.Claim, error) {
+func (d *Dispatcher) lease(w *waiter, e errand) ([]grant, error) {
 	g := grants{request: w.request, granted: make([]grant, 0, len(e.messages))}
 	// The messages are in this request's hands, so it goes on even if its caller has gone.
 	err := d.Update(d.ctx, func(l *ledger.Ledger) error {
@@ -173,12 +176,12 @@ func (d *Dispatcher) lease(w *waiter, e errand) ([]api.Claim, error) {
 		}
 		return nil, err
 	}
-	return g.claims(), nil
+	return g.granted, nil
 }
 
 // serveLane leases from the ledger's index, since a pull consumer cannot pick
 // a lane. The claims' messages are dropped when they are next pulled.
-func (d *Dispatcher) serveLane(ctx context.Context, w *waiter, deadline time.Time) ([]api.Claim, error) {
+func (d *Dispatcher) serveLane(ctx context.Context, w *waiter, deadline time.Time) ([]grant, error) {
 	for {
 		d.mu.Lock()
 		w.leave()
@@ -189,9 +192,11 @@ func (d *Dispatcher) serveLane(ctx context.Context, w *waiter, deadline time.Tim
 		d.mu.Unlock()
 
 		g := grants{request: w.request}
-		if err == nil {
+		for indexed := false; !indexed && err == nil; {
 			err = d.Update(ctx, func(l *ledger.Ledger) error {
-				d.leaseLane(l, w, feeds, &g)
+				if indexed = !slices.ContainsFunc(feeds, func(f *feed) bool { return !l.IndexLanes(f.num) }); indexed {
+					d.leaseLane(l, w, feeds, &g)
+				}
 				return nil
 			})
 		}
@@ -199,7 +204,7 @@ func (d *Dispatcher) serveLane(ctx context.Context, w *waiter, deadline time.Tim
 			return nil, err
 		}
 		if len(g.granted) > 0 || !time.Now().Before(deadline) || !d.await(ctx, w.wake, recataloged, deadline) {
-			return g.claims(), nil
+			return g.granted, nil
 		}
 	}
 }

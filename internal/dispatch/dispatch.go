@@ -11,6 +11,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -149,6 +150,27 @@ func (d *Dispatcher) UpdateEach(ctx context.Context, fns []func(*ledger.Ledger) 
 		updates[i] = d.transaction(fn)
 	}
 	return d.Store.UpdateEach(ctx, updates)
+}
+
+// UpdateTogether has the outcome of UpdateEach, for functions that may run
+// twice. It first tries them as one transaction, which costs far less.
+func (d *Dispatcher) UpdateTogether(ctx context.Context, fns []func(*ledger.Ledger) error) []error {
+	var undone bool
+	err := d.Store.Update(ctx, func(tx *store.Tx) error {
+		undone = true // even by a panic
+		err := d.transaction(func(l *ledger.Ledger) (err error) {
+			for i := 0; i < len(fns) && err == nil; i++ {
+				err = fns[i](l)
+			}
+			return err
+		})(tx)
+		undone = err != nil || tx.Err() != nil
+		return err
+	})
+	if undone && len(fns) > 1 {
+		return d.UpdateEach(ctx, fns)
+	}
+	return slices.Repeat([]error{err}, len(fns))
 }
 
 // View runs fn on the ledger without changing it.

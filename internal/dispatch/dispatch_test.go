@@ -65,7 +65,8 @@ func (r *rig) end(count int) {
 
 func (r *rig) claim(request api.ClaimRequest, want int) []api.Claim {
 	r.t.Helper()
-	claims, err := r.Claim(r.t.Context(), "p", &request)
+	var claims []api.Claim
+	err := r.Claim(r.t.Context(), "p", &request, func(granted []api.Claim) error { claims = granted; return nil })
 	if err != nil || len(claims) != want {
 		r.t.Fatalf("got %d claims, want %d: %v", len(claims), want, err)
 	}
@@ -80,7 +81,7 @@ func (r *rig) stallSweep() {
 
 func TestLostOffersAreMadeAgain(t *testing.T) {
 	for name, lose := range map[string]func(*rig) error{
-		"messages": func(r *rig) error { return r.feed.queue.Clear(r.t.Context()) },
+		"messages": func(r *rig) error { r.feed.queue.Clear(r.t.Context()); return nil },
 		"stream": func(r *rig) error {
 			_, err := r.broker.ResetClaims(r.t.Context())
 			return err
@@ -139,7 +140,7 @@ func TestAHangUpCostsNoAttempt(t *testing.T) {
 	r := start(t, "")
 	r.end(1)
 	ctx, hangUp := context.WithCancel(t.Context())
-	if _, err := r.Claim(hangsUpOnceLeased{ctx, hangUp, r}, "p", &api.ClaimRequest{}); err == nil {
+	if err := r.Claim(hangsUpOnceLeased{ctx, hangUp, r}, "p", &api.ClaimRequest{}, func([]api.Claim) error { return nil }); err == nil {
 		t.Fatal("the caller had gone, and got an answer")
 	}
 	if claim := r.claim(api.ClaimRequest{}, 1)[0]; claim.AttemptCount != 1 {

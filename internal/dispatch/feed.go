@@ -25,7 +25,8 @@ type feed struct {
 	window   int
 	offered  map[uint64]bool // by work: has a message, and whether that has arrived
 	inFlight int             // offers that have not arrived
-	arrived  []*message      // and wait for a worker
+	unsent   []ledger.Offer  // those of them that wait for the stream to be made
+	arrived  []*message      // offers that wait for a worker
 	behind   bool            // the ledger may have ready claims that are not on offer
 	backlog  bool            // likewise, from backfills
 	leases   map[uint64]*lease
@@ -57,6 +58,8 @@ type lease struct {
 }
 
 func (f *feed) open() bool { return !f.throttled && f.consumer.Enabled && !f.consumer.Paused }
+
+func (f *feed) configured() bool { return f.terms != broker.Terms{} }
 
 // bare reports whether every offer, if there is one, is in some request's hands.
 func (f *feed) bare() bool { return f.inFlight+len(f.arrived) == 0 }
@@ -122,8 +125,14 @@ func (f *feed) offer(offer ledger.Offer) {
 		f.progressAt = time.Now()
 	}
 	f.offered[offer.Work] = false
-	f.queue.Offer(offer.Lane, pack.Encode(&offer.Ref))
+	if f.configured() {
+		f.publish(offer)
+	} else {
+		f.unsent = append(f.unsent, offer)
+	}
 }
+
+func (f *feed) publish(offer ledger.Offer) { f.queue.Offer(offer.Lane, pack.Encode(&offer.Ref)) }
 
 // refill offers the oldest of the ledger's ready claims, or of its backlog, so that count are on offer.
 func (d *Dispatcher) refill(l *ledger.Ledger, f *feed, backlog bool, count int) {
@@ -144,7 +153,7 @@ func (d *Dispatcher) refill(l *ledger.Ledger, f *feed, backlog bool, count int) 
 // pull asks JetStream for as many messages as the waiters want.
 func (f *feed) pull() {
 	missing := min(f.wanted, broker.MaxPull) - f.credit - len(f.arrived)
-	if missing <= 0 || !f.open() || f.terms == (broker.Terms{}) {
+	if missing <= 0 || !f.open() || !f.configured() {
 		return
 	}
 	if f.credit == 0 {

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"bytes"
 	"slices"
+	"sync"
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/ledger"
@@ -64,27 +65,31 @@ func (g *grants) throttleFeeds() {
 	}
 }
 
-// claims does the work that need not hold up the writer.
-func (g *grants) claims() []api.Claim {
-	claims := make([]api.Claim, len(g.granted))
-	arrays := arrayBuilder{view: g.request.Inline, arrays: make([]byte, 0, g.inlineBytes+2*len(claims))}
-	for i, granted := range g.granted {
-		if claims[i] = granted.claim; granted.inline != nil {
-			claims[i].Entries = arrays.add(granted.inline)
+// withEntries does the work that need not hold up the writer.
+func withEntries(granted []grant, view api.View, send func([]api.Claim) error) error {
+	b := arrayBuilders.Get().(*arrayBuilder)
+	defer arrayBuilders.Put(b)
+	b.view, b.arrays = view, b.arrays[:0]
+	claims := make([]api.Claim, len(granted))
+	for i := range granted {
+		if claims[i] = granted[i].claim; granted[i].inline != nil {
+			claims[i].Entries = b.add(granted[i].inline)
 		}
 	}
-	return claims
+	return send(claims)
 }
 
-// arrayBuilder turns stored lines into JSON arrays that share one allocation.
+// arrayBuilder turns stored lines into JSON arrays, one after another in one buffer.
 type arrayBuilder struct {
 	view           api.View
 	arrays, stored []byte
 }
 
+var arrayBuilders = sync.Pool{New: func() any { return new(arrayBuilder) }}
+
 // add returns nil for damaged content, which the transcript route then reports.
 func (b *arrayBuilder) add(excerpts []excerpt) []byte {
-	array := append(b.arrays[len(b.arrays):], '[')
+	start, array := len(b.arrays), append(b.arrays, '[')
 	for _, e := range excerpts {
 		var err error
 		if b.stored, err = e.source.Bytes(b.stored); err != nil {
@@ -99,5 +104,5 @@ func (b *arrayBuilder) add(excerpts []excerpt) []byte {
 		}
 	}
 	b.arrays = append(bytes.TrimSuffix(array, []byte{','}), ']')
-	return slices.Clip(b.arrays)
+	return slices.Clip(b.arrays[start:])
 }

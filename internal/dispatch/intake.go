@@ -3,22 +3,12 @@ package dispatch
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
-	"slices"
-	"unicode/utf8"
 
-	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/ledger"
-	"github.com/postlude-dev/postlude/store"
-)
-
-var (
-	roles = []api.Role{api.RoleUser, api.RoleAssistant, api.RoleTool, api.RoleSystem}
-	kinds = []api.EntryKind{"", api.KindThinking, api.KindToolCall, api.KindToolResult, api.KindInjected, api.KindSummary, api.KindError}
 )
 
 // Intake takes in an ended session an entry at a time, and stores only the
@@ -28,7 +18,7 @@ type Intake struct {
 	known     ledger.Digests // of the stored revision that the entries have matched so far
 	lastTime  int64
 	frame     bytes.Buffer // an entry's line without its text
-	quoted    []byte
+	entry     incoming
 	continued bool
 }
 
@@ -52,15 +42,17 @@ func (d *Dispatcher) Receive(ctx context.Context, header *api.SessionHeader) (*I
 	return in, nil
 }
 
-// Add takes the next entry, and may change it.
-func (in *Intake) Add(entry *api.Entry) error {
-	e := &in.ending
+// Read decodes the next entry, and fails only for a fault of the input.
+func (in *Intake) Read(decoder *jsontext.Decoder) error {
+	return in.entry.read(decoder, in.ending.Digests.Len()+1)
+}
+
+// Add takes in the entry that was read.
+func (in *Intake) Add() error {
+	e, entry := &in.ending, &in.entry
 	index := e.Digests.Len()
-	if err := checkEntry(entry, index+1); err != nil {
-		return err
-	}
-	entry.Seq, in.lastTime = index+1, max(in.lastTime, entry.Timestamp)
-	hash, err := hashEntry(entry)
+	in.lastTime = max(in.lastTime, entry.Timestamp)
+	hash, err := entry.hash()
 	if err != nil {
 		return err
 	}
@@ -75,40 +67,27 @@ func (in *Intake) Add(entry *api.Entry) error {
 	return err
 }
 
-// store writes an entry's line. The text goes a piece at a time, so that a huge one is not held twice more.
-func (in *Intake) store(entry *api.Entry) (size int, err error) {
-	const emptyText, piece = `"text":""`, 64 << 10
-	text, mark := entry.Text, byte(markOther)
-	if api.ViewConversation.Shows(entry) {
+// store writes an entry's line.
+func (in *Intake) store(entry *incoming) (size int, err error) {
+	mark := byte(markOther)
+	if api.ViewConversation.Shows(&entry.Entry) {
 		mark = markSpoken
 	}
-	entry.Text = ""
 	in.frame.Reset()
 	in.frame.WriteByte(mark)
-	if err := json.MarshalWrite(&in.frame, entry, api.Lenient); err != nil {
+	if err := json.MarshalWrite(&in.frame, &entry.Entry, api.Lenient); err != nil {
 		return 0, api.Invalidf("entry %d: %v", entry.Seq, err)
 	}
 	in.frame.WriteByte('\n')
-	// The members before the text hold only values that checkEntry has let through.
-	gap := bytes.Index(in.frame.Bytes(), []byte(emptyText)) + len(emptyText) - 1
-	write := func(p []byte) {
-		if size += len(p); err == nil {
-			_, err = in.ending.Upload.Write(p)
+	// The members before the text hold only values that read has let through.
+	before, after, _ := bytes.Cut(in.frame.Bytes(), []byte(`""`))
+	for _, part := range [...][]byte{before, entry.Text.quoted, after} {
+		if _, err := in.ending.Upload.Write(part); err != nil {
+			return 0, err
 		}
+		size += len(part)
 	}
-
-	write(in.frame.Bytes()[:gap])
-	for text != "" && err == nil {
-		end := min(piece, len(text))
-		for end < len(text) && !utf8.RuneStart(text[end]) {
-			end++
-		}
-		in.quoted, _ = jsontext.AppendQuote(slices.Grow(in.quoted[:0], end+end/8), text[:end]) // it mends bad UTF-8, which is all that it reports
-		write(in.quoted[1 : len(in.quoted)-1])
-		text = text[end:]
-	}
-	write(in.frame.Bytes()[gap:])
-	return size, err
+	return size, nil
 }
 
 // Finish stores the last of the text, given the whole header.
@@ -128,39 +107,3 @@ func (in *Intake) End(l *ledger.Ledger) (api.SessionEnded, error) { return l.End
 
 // Close frees the text unless End has kept it.
 func (in *Intake) Close() { in.ending.Upload.Abandon() }
-
-func checkEntry(entry *api.Entry, seq int) error {
-	switch {
-	case seq > api.MaxEntries:
-		return api.Errorf(api.CodeTooLarge, "the session has more than %d entries, which is the limit", api.MaxEntries)
-	case !slices.Contains(roles, entry.Role):
-		return api.Invalidf("entry %d: role %.40q is unknown: use user, assistant, tool or system", seq, entry.Role)
-	case !slices.Contains(kinds, entry.Kind):
-		return api.Invalidf("entry %d: kind %.40q is unknown: leave it out, or use one of %s", seq, entry.Kind, kinds[1:])
-	case entry.Seq != 0 && entry.Seq != seq:
-		return api.Invalidf("entry %d: seq is %d: send the whole session in order, counting from 1, or leave seq out", seq, entry.Seq)
-	}
-	return nil
-}
-
-// hashEntry decides whether two entries are the same. Its results are stored,
-// so it rests on the fields themselves and not on how a library spells them.
-func hashEntry(entry *api.Entry) (uint64, error) {
-	extra := entry.Extra.Clone()
-	if len(extra) > 0 {
-		if err := extra.Canonicalize(api.Lenient, jsontext.CanonicalizeRawInts(false)); err != nil {
-			return 0, api.Invalidf("entry %d: %v", entry.Seq, err)
-		}
-	}
-	fields := make([]byte, 0, 128)
-	for _, field := range [...]string{string(entry.Role), string(entry.Kind), entry.Tool, entry.ToolCallID, entry.Model, string(extra)} {
-		fields = store.Key(fields).Name(field)
-	}
-	fields = binary.AppendVarint(fields, entry.Timestamp)
-	for _, flag := range [...]bool{entry.IsError, entry.Inherited} {
-		if fields = append(fields, 0); flag {
-			fields[len(fields)-1] = 1
-		}
-	}
-	return xxhash.Sum64(binary.BigEndian.AppendUint64(fields, xxhash.Sum64String(entry.Text))), nil
-}

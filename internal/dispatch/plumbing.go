@@ -5,6 +5,8 @@ import (
 	"math"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/postlude-dev/postlude/broker"
 	"github.com/postlude-dev/postlude/ledger"
 	"github.com/postlude-dev/postlude/pack"
@@ -12,6 +14,7 @@ import (
 
 const (
 	plumbingCadence = 500 * time.Millisecond
+	parallelRepairs = 32
 	// ackSlack lets a redelivery find the ledger's lease already over.
 	ackSlack = 40 * time.Millisecond
 	// stallAfter is how long offers may stay away from an open pull before they count as lost.
@@ -68,9 +71,16 @@ func (d *Dispatcher) plumb() {
 	tick := time.NewTicker(plumbingCadence)
 	defer tick.Stop()
 	for {
-		for _, repair := range d.inspect() {
-			d.report("claim stream upkeep", repair())
+		retired, repairs := d.inspect()
+		for _, f := range retired { // first, since a new consumer may have the id of one
+			f.queue.Clear(d.ctx)
 		}
+		var repairing errgroup.Group
+		repairing.SetLimit(parallelRepairs)
+		for _, repair := range repairs {
+			repairing.Go(repair)
+		}
+		d.report("claim stream upkeep", repairing.Wait())
 		select {
 		case <-tick.C:
 		case <-d.plumber:
@@ -81,14 +91,10 @@ func (d *Dispatcher) plumb() {
 }
 
 // inspect returns the work that needs the broker's answer, to be done without the lock.
-func (d *Dispatcher) inspect() (repairs []func() error) {
+func (d *Dispatcher) inspect() (retired []*feed, repairs []func() error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	for _, f := range d.retired {
-		repairs = append(repairs, func() error { return f.queue.Clear(d.ctx) })
-	}
-	d.retired = nil
-
+	retired, d.retired = d.retired, nil
 	for _, f := range d.feeds {
 		limits := f.consumer.Limits
 		terms := broker.Terms{AckWait: milliseconds(limits.LeaseMs) + ackSlack, MaxDeliver: int(min(limits.MaxAttempts, math.MaxInt32))}
@@ -103,7 +109,7 @@ func (d *Dispatcher) inspect() (repairs []func() error) {
 			f.keepAlive(held, f.terms.AckWait/2)
 		}
 	}
-	return repairs
+	return retired, repairs
 }
 
 func (f *feed) configure(terms broker.Terms) error {
@@ -113,23 +119,24 @@ func (f *feed) configure(terms broker.Terms) error {
 	}
 	f.d.mu.Lock()
 	defer f.d.mu.Unlock()
-	f.terms = terms
+	for _, offer := range f.unsent {
+		f.publish(offer)
+	}
+	f.terms, f.unsent = terms, nil
 	f.pull()
 	return nil
 }
 
 // rebuild starts a feed's messages afresh. Leases go on without theirs.
 func (f *feed) rebuild(terms broker.Terms) error {
-	if err := f.queue.Clear(f.d.ctx); err != nil {
-		return err
-	}
+	f.queue.Clear(f.d.ctx)
 	if err := f.queue.Configure(f.d.ctx, terms); err != nil {
 		return err
 	}
 	f.d.mu.Lock()
 	defer f.d.mu.Unlock()
 	clear(f.offered)
-	f.terms, f.arrived, f.inFlight, f.credit, f.behind, f.backlog = terms, nil, 0, 0, true, true
+	f.terms, f.unsent, f.arrived, f.inFlight, f.credit, f.behind, f.backlog = terms, nil, nil, 0, 0, true, true
 	for _, held := range f.leases {
 		held.carrier = nil
 	}

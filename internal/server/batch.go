@@ -1,7 +1,9 @@
 package server
 
 import (
+	"bytes"
 	"reflect"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -9,12 +11,12 @@ import (
 	"github.com/postlude-dev/postlude/ledger"
 )
 
-// step is the transaction of one call in a batch.
+// step is the transaction of one call in a batch. It may be run again after it was undone.
 type step[Out any] func(*ledger.Ledger) (Out, error)
 
 // batchRoute adds a route that takes many calls shaped like In. Each is
-// prepared from its own JSON, so that a bad one fails alone, and then all run
-// as separate transactions in one append. cleanUp, if not nil, runs after that.
+// prepared from its own JSON, which it must not keep, so that a bad one fails
+// alone. Then all run in one append. cleanUp, if not nil, runs after that.
 func batchRoute[In, Out any](s *Server, pattern string, roles []api.TokenRole, summary string,
 	prepare func(*call, jsontext.Value) (run step[Out], cleanUp func(), err error),
 ) {
@@ -23,21 +25,26 @@ func batchRoute[In, Out any](s *Server, pattern string, roles []api.TokenRole, s
 		body: reflect.TypeFor[api.Batch[In]](), answer: reflect.TypeFor[api.BatchResults[Out]](),
 	}
 	s.handle(e, func(c *call) error {
-		calls, err := readBatch[jsontext.Value](c)
+		body := takeBuffer()
+		defer buffers.Put(body)
+		calls, err := readBatch(c, body, func(line []byte, into *jsontext.Value) error { *into = line; return nil })
 		if err != nil {
 			return err
 		}
 
 		results := make([]api.Result[Out], len(calls))
-		var (
-			updates []func(*ledger.Ledger) error
-			pending []*api.Result[Out]
-		)
+		updates, pending := make([]func(*ledger.Ledger) error, 0, len(calls)), make([]*api.Result[Out], 0, len(calls))
+		var cleanUps []func()
+		defer func() {
+			for _, cleanUp := range cleanUps {
+				cleanUp()
+			}
+		}()
 		for i, body := range calls {
 			result := &results[i]
 			run, cleanUp, err := prepare(c, body)
 			if cleanUp != nil {
-				defer cleanUp()
+				cleanUps = append(cleanUps, cleanUp)
 			}
 			if err != nil {
 				result.Error = s.problem(c, err)
@@ -49,7 +56,7 @@ func batchRoute[In, Out any](s *Server, pattern string, roles []api.TokenRole, s
 				return err
 			})
 		}
-		for i, err := range s.dispatch.UpdateEach(c.ctx, updates) {
+		for i, err := range s.dispatch.UpdateTogether(c.ctx, updates) {
 			if err != nil {
 				*pending[i] = api.Result[Out]{Error: s.problem(c, err)}
 			}
@@ -58,13 +65,37 @@ func batchRoute[In, Out any](s *Server, pattern string, roles []api.TokenRole, s
 	})
 }
 
-func readBatch[Call any](c *call) ([]Call, error) {
-	var batch api.Batch[Call]
-	if err := c.readJSON(&batch); err != nil {
+var errLongBatch = api.Errorf(api.CodeTooLarge, "calls has more than %d items, which is the limit", api.MaxBatch)
+
+// readBatch takes an api.Batch or, from a body of JSON lines, a call on each.
+// Lines need no parsing to be told apart.
+func readBatch[Call any](c *call, buffer *bytes.Buffer, fromLine func([]byte, *Call) error) ([]Call, error) {
+	body, err := c.readBodyInto(buffer)
+	if err != nil || len(body) == 0 {
 		return nil, err
 	}
-	if len(batch.Calls) > api.MaxBatch {
-		return nil, api.Errorf(api.CodeTooLarge, "calls has %d items, and the limit is %d", len(batch.Calls), api.MaxBatch)
+	var batch api.Batch[Call]
+	if !strings.HasPrefix(c.request.Header.Get("Content-Type"), api.JSONLines) {
+		if err = decode(body, &batch); err == nil && len(batch.Calls) > api.MaxBatch {
+			err = errLongBatch
+		}
+		return batch.Calls, err
+	}
+	for line := range bytes.Lines(body) {
+		if line = bytes.TrimSpace(line); len(line) == 0 {
+			continue
+		} else if len(batch.Calls) == api.MaxBatch {
+			return nil, errLongBatch
+		}
+		batch.Calls = append(batch.Calls, *new(Call))
+		if err := fromLine(line, &batch.Calls[len(batch.Calls)-1]); err != nil {
+			return nil, err
+		}
 	}
 	return batch.Calls, nil
+}
+
+// readCalls is readBatch for calls that fail together if one is malformed.
+func readCalls[Call any](c *call) ([]Call, error) {
+	return readBatch(c, new(bytes.Buffer), func(line []byte, into *Call) error { return decode(line, into) })
 }

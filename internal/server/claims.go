@@ -11,6 +11,7 @@ import (
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/ledger"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 // keepAlive is the longest that a stream stays silent.
@@ -42,16 +43,51 @@ func (s *Server) claim(c *call) error {
 	if err := c.readJSON(&request); err != nil {
 		return err
 	}
-	claims, err := s.dispatch.Claim(c.ctx, c.token.Plugin, &request)
-	if err != nil || c.request.Header.Get("Accept") != api.ClaimLines {
-		return c.answer(api.Claims{Claims: claims}, err)
+	contentType, write := jsonType, writeClaims
+	if c.request.Header.Get("Accept") == api.PackedClaims {
+		contentType, write = api.PackedClaims, writePackedClaims
 	}
-	return c.answerWith(api.ClaimLines, func(body *bytes.Buffer) error { return api.WriteClaimLines(body, claims) })
+	return s.dispatch.Claim(c.ctx, c.token.Plugin, &request, func(claims []api.Claim) error {
+		return c.answerWith(contentType, func(body *bytes.Buffer) error { return write(body, claims) })
+	})
 }
 
-func prepareAck(c *call, body jsontext.Value) (step[api.Acked], func(), error) {
+// writeClaims writes api.Claims. The entries are JSON already, and the encoder would parse them again.
+func writeClaims(body *bytes.Buffer, claims []api.Claim) error {
+	body.WriteString(`{"claims":[`)
+	for i := range claims {
+		if i > 0 {
+			body.WriteByte(',')
+		}
+		entries := claims[i].Entries
+		claims[i].Entries = nil
+		if err := json.MarshalWrite(body, &claims[i], api.Lenient); err != nil {
+			return err
+		}
+		if entries != nil {
+			body.Truncate(body.Len() - len("}"))
+			body.WriteString(`,"entries":`)
+			body.Write(entries)
+			body.WriteByte('}')
+		}
+	}
+	body.WriteString("]}\n")
+	return nil
+}
+
+func writePackedClaims(body *bytes.Buffer, claims []api.Claim) error {
+	*body = *bytes.NewBuffer(new(pack.Codec).Append(body.Bytes(), &api.Claims{Claims: claims}))
+	return nil
+}
+
+// prepareAck takes a bare claim id as an ack of the kind processed.
+func prepareAck(c *call, body jsontext.Value) (_ step[api.Acked], _ func(), err error) {
 	var ack api.ClaimAck
-	err := decode(body, &ack)
+	if body.Kind() == '"' {
+		ack.Kind, err = api.AckProcessed, decode(body, &ack.ClaimID)
+	} else {
+		err = decode(body, &ack)
+	}
 	return func(l *ledger.Ledger) (api.Acked, error) { return l.Ack(c.token.Plugin, ack.ClaimID, &ack.Ack) }, nil, err
 }
 

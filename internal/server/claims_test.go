@@ -219,3 +219,20 @@ func TestAStormHoldsUpNoOtherConsumer(t *testing.T) {
 		r.worker.ack(c, processed)
 	}
 }
+
+func TestABareClaimIDInABatchIsProcessed(t *testing.T) {
+	r := start(t, "")
+	r.endMany(2, "")
+	claims := r.worker.claim(`{"limit": 2}`)
+	batch := fmt.Sprintf(`{"calls": [%q, "stale", {"claimId": %q, "kind": "deferred"}]}`, claims[0].ClaimID, claims[1].ClaimID)
+	results := call[api.BatchResults[api.Acked]](r.worker, "POST /v1/batch/acks", batch).Results
+	equal(t, []any{results[0].Answer.State, results[1].Error.Code, results[2].Answer.State}, []any{api.StateProcessed, api.CodeStaleClaim, api.StatePending})
+}
+
+func TestTheFirstClaimForALaneFindsItBehindABacklog(t *testing.T) {
+	r := start(t, "")
+	r.endMany(api.MaxBatch, `"laneId": "x",`)
+	r.end("last", `"laneId": "y",`, "a")
+	equal(t, r.worker.one(`{"laneId": "y"}`).SessionID, "last")
+	equal(t, len(r.worker.claim(`{"laneId": "x", "limit": 1000}`)), api.MaxBatch)
+}

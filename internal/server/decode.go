@@ -36,12 +36,14 @@ func (c *call) limitedBody(limit int64) (io.Reader, error) {
 }
 
 // readBody returns a body that is not streamed.
-func (c *call) readBody() ([]byte, error) {
+func (c *call) readBody() ([]byte, error) { return c.readBodyInto(new(bytes.Buffer)) }
+
+func (c *call) readBodyInto(data *bytes.Buffer) ([]byte, error) {
 	body, err := c.limitedBody(api.MaxBodyBytes)
 	if err != nil {
 		return nil, err
 	}
-	data := bytes.NewBuffer(make([]byte, 0, max(c.request.ContentLength, 0)+bytes.MinRead))
+	data.Grow(int(c.request.ContentLength) + bytes.MinRead)
 	if _, err := data.ReadFrom(body); err != nil {
 		return nil, explain(err)
 	}

@@ -12,9 +12,6 @@ import (
 	"github.com/postlude-dev/postlude/internal/dispatch"
 )
 
-// noText stands in an entry until its text is decoded. No JSON string decodes to it.
-const noText = "\xff"
-
 // sessionBody is an api.Session whose entries go to the store as they are decoded.
 type sessionBody struct {
 	api.SessionHeader
@@ -38,23 +35,16 @@ func (sink *entrySink) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 		return api.Invalidf("entries must be an array")
 	}
 	sink.intake, sink.failure = sink.begin()
-	var entry api.Entry
-	for count := 1; sink.failure == nil; count++ {
+	for sink.failure == nil {
 		if sink.meter.allow(api.MaxEntryBytes, "an entry"); decoder.PeekKind() == ']' {
 			sink.meter.allow(api.MaxBodyBytes, "what follows the entries")
 			_, err := decoder.ReadToken()
 			return err
 		}
-		entry = api.Entry{Text: noText}
-		if err := json.UnmarshalDecode(decoder, &entry); err != nil {
+		if err := sink.intake.Read(decoder); err != nil {
 			return err
 		}
-		if entry.Text == noText {
-			if entry.Text = ""; entry.Kind == "" && entry.Role != api.RoleTool {
-				return api.Invalidf("entry %d has no text: each entry is {role, text}; `gateway import` converts other formats", count)
-			}
-		}
-		sink.failure = sink.intake.Add(&entry)
+		sink.failure = sink.intake.Add()
 	}
 	return sink.failure
 }

@@ -92,7 +92,7 @@ func (s *Server) heartbeatRoutes(pacemaker *relay.Pacemaker) {
 
 // publish hands out a batch's events in order. A bad one fails alone.
 func (s *Server) publish(c *call) (answer api.BatchResults[api.Published], _ error) {
-	calls, err := readBatch[jsontext.Value](c)
+	calls, err := readCalls[jsontext.Value](c)
 	if err != nil {
 		return answer, err
 	}

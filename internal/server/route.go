@@ -53,7 +53,7 @@ func (s *Server) handle(e endpoint, handler func(*call) error) {
 		release, err := s.authenticate(c, e.roles)
 		if err == nil {
 			defer release()
-			err = handler(c)
+			err = s.admitted(c, handler)
 		}
 		if err != nil {
 			s.refuse(c, err)
@@ -108,7 +108,13 @@ func ask[Out any](c *call, run transact, fn func(*ledger.Ledger) (Out, error)) (
 	return out, err
 }
 
-var answerBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
+
+func takeBuffer() *bytes.Buffer {
+	buffer := buffers.Get().(*bytes.Buffer)
+	buffer.Reset()
+	return buffer
+}
 
 // answer writes a handler's result as JSON, or passes its error on.
 func (c *call) answer(out any, err error) error {
@@ -123,9 +129,8 @@ func (c *call) answer(out any, err error) error {
 
 // answerWith sends what write writes, unless it fails.
 func (c *call) answerWith(contentType string, write func(*bytes.Buffer) error) error {
-	body := answerBuffers.Get().(*bytes.Buffer)
-	defer answerBuffers.Put(body)
-	body.Reset()
+	body := takeBuffer()
+	defer buffers.Put(body)
 	if err := write(body); err != nil {
 		return err
 	}

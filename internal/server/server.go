@@ -28,11 +28,13 @@ type Server struct {
 	endpoints []endpoint
 	callers   callers
 	events    relay.Hub
+
+	hostRoom, pluginRoom *room
 }
 
 // New builds the API on a dispatcher.
 func New(d *dispatch.Dispatcher, log hclog.Logger) *Server {
-	s := &Server{dispatch: d, log: log, mux: http.NewServeMux()}
+	s := &Server{dispatch: d, log: log, mux: http.NewServeMux(), hostRoom: newRoom(), pluginRoom: newRoom()}
 	s.sessionRoutes()
 	s.claimRoutes()
 	s.pluginRoutes()

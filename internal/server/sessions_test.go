@@ -2,9 +2,12 @@ package server_test
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 	"testing"
+
+	"github.com/go-json-experiment/json"
 
 	"github.com/postlude-dev/postlude/api"
 )
@@ -139,4 +142,41 @@ func TestBadRequestsNameTheCause(t *testing.T) {
 
 	results := call[api.BatchResults[api.SessionEnded]](r.admin, "POST /v1/batch/sessions", `{"calls": [{}, `+session("s", "", "a")+`]}`).Results
 	equal(t, []any{results[0].Error.Code, results[1].Answer.Revision}, []any{api.CodeInvalidInput, 1})
+}
+
+func TestEverySpellingOfATextIsStoredTheSame(t *testing.T) {
+	r := start(t, "")
+	for want, spellings := range map[string][]string{
+		`"é/\n"`:      {`"é/\n"`, `"\u00e9/\n"`, `"é\/\n"`, `"é/\u000a"`},
+		"\"a\ufffd\"": {"\"a\xff\"", `"a\ud83d"`, `"a\ufffd"`},
+		`""`:          {`""`, `null`},
+	} {
+		for i, spelling := range spellings {
+			body := `{"sessionId": "%x", "entries": [{"text": %s, "role": "user"}]}`
+			r.admin.text("POST /v1/sessions", fmt.Sprintf(body, spelling, spelling))
+			stored := r.admin.text(fmt.Sprintf("GET /v1/sessions/%x/transcript", spelling), "")
+			equal(t, string(stored), `{"seq":1,"role":"user","text":`+want+"}\n")
+			again := fmt.Sprintf(body, spelling, spellings[(i+1)%len(spellings)])
+			equal(t, call[api.SessionEnded](r.admin, "POST /v1/sessions", again).Duplicate, true)
+		}
+	}
+	r.admin.refused("POST /v1/sessions", `{"sessionId": "s", "entries": [{"role": "user", "text": 3}]}`, api.CodeInvalidInput, "entries.0.text must be a string")
+}
+
+func TestABatchMayComeAsLines(t *testing.T) {
+	r := start(t, "")
+	lines := "\ufeff" + session("a", "", "a") + "\r\n\r\n{broken\n" + session("", "", "a") + "\n" + session("b", "", "b")
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, r.URL+"/v1/batch/sessions", strings.NewReader(lines))
+	check(t, err)
+	request.Close, request.Header = true, http.Header{"Authorization": {"Bearer " + r.AdminToken}, "Content-Type": {api.JSONLines}}
+	response, err := http.DefaultTransport.RoundTrip(request)
+	check(t, err)
+	defer response.Body.Close()
+	var answer api.BatchResults[api.SessionEnded]
+	check(t, json.UnmarshalRead(response.Body, &answer))
+	equal(t, len(answer.Results), 4)
+	first, broken, nameless, last := answer.Results[0], answer.Results[1], answer.Results[2], answer.Results[3]
+	equal(t, []any{first.Answer, broken.Error.Code, nameless.Error.Code, last.Answer}, []any{
+		api.SessionEnded{SessionID: "a", Revision: 1}, api.CodeInvalidInput, api.CodeInvalidInput, api.SessionEnded{SessionID: "b", Revision: 1},
+	})
 }

@@ -20,7 +20,7 @@ var (
 // batch makes calls in order, each as a transaction of its own. Unlike
 // batchRoute's, a batch of reads stays out of the writer's queue.
 func (s *stateServer) batch(c *call) (answer api.BatchResults[api.StateAnswer], _ error) {
-	calls, err := readBatch[api.StateCall](c)
+	calls, err := readCalls[api.StateCall](c)
 	if err != nil {
 		return answer, err
 	}
