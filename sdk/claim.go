@@ -29,13 +29,21 @@ func (c *Client) Ack(ctx context.Context, claimID string, ack api.Ack) (api.Acke
 	return c.acks.do(ctx, encoded, true)
 }
 
-// encodeAck gives the usual ack as its claim id alone.
 func encodeAck(claimID string, ack api.Ack) ([]byte, error) {
-	if ack.Kind != api.AckProcessed || len(ack.Writes) > 0 || ack.Cooldown {
-		return encode(&api.ClaimAck{ClaimID: claimID, Ack: ack})
+	if simplyProcessed(ack) {
+		return processedAck(claimID), nil
 	}
+	return encode(&api.ClaimAck{ClaimID: claimID, Ack: ack})
+}
+
+func simplyProcessed(ack api.Ack) bool {
+	return ack.Kind == api.AckProcessed && len(ack.Writes) == 0 && !ack.Cooldown
+}
+
+// processedAck is the short form of the usual ack: its claim id alone.
+func processedAck(claimID string) []byte {
 	quoted, _ := jsontext.AppendQuote(nil, claimID) // it mends bad UTF-8, which is all that it reports
-	return quoted, nil
+	return quoted
 }
 
 // Renew makes a lease last from now. It fails with STALE_CLAIM once the lease has lapsed.

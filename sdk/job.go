@@ -7,7 +7,6 @@ import (
 	"iter"
 	"sync"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postlude-dev/postlude/api"
@@ -51,7 +50,7 @@ func (j *Job) ReadTranscript(ctx context.Context) iter.Seq2[api.Entry, error] {
 		return j.client.ClaimEntries(ctx, j.ClaimID, api.TranscriptQuery{View: j.view})
 	}
 	return pages("", func(string) ([]api.Entry, string, error) {
-		entries, err := inline[api.Entry](j)
+		entries, err := inlineEntries(j.Entries)
 		return entries, "", err
 	})
 }
@@ -61,7 +60,7 @@ func (j *Job) OpenTranscript(ctx context.Context) (io.ReadCloser, error) {
 	if j.Entries == nil {
 		return j.client.ClaimTranscript(ctx, j.ClaimID, api.TranscriptQuery{View: j.view})
 	}
-	entries, err := inline[jsontext.Value](j)
+	entries, err := inline[jsontext.Value](j.Entries)
 	if err != nil {
 		return nil, err
 	}
@@ -70,11 +69,4 @@ func (j *Job) OpenTranscript(ctx context.Context) (io.ReadCloser, error) {
 		text = append(append(text, entry...), '\n')
 	}
 	return io.NopCloser(bytes.NewReader(text)), nil
-}
-
-func inline[Entry any](j *Job) (entries []Entry, err error) {
-	if err := json.Unmarshal(j.Entries, &entries, api.Lenient); err != nil {
-		return nil, api.Errorf(api.CodeInternal, "the entries that came with the claim cannot be read: %v", err)
-	}
-	return entries, nil
 }

@@ -22,39 +22,24 @@ type run struct {
 	*worker
 	job     Job
 	arrived time.Time
+	lease   *lease // nil until the handler starts
+	took    time.Duration
 }
 
-// serve is a slot's goroutine. It lives as long as the worker, since growing
-// a new stack would cost more than a quick handler does.
-func (w *worker) serve() {
-	drained := false
-	defer func() {
-		if !drained { // a handler has ended the goroutine
-			w.runners.Go(w.serve)
-		}
-	}()
-	for r := range w.queue {
-		r.handle()
-	}
-	drained = true
-}
-
-// handle runs the handler and settles the claim, however the handler ends.
+// handle runs the handler and has the claim settled, however the handler ends.
 func (r *run) handle() {
-	defer r.freeSlot()
 	if r.claiming.Err() != nil {
-		r.settle(release(ErrShutdown), 0)
+		r.settle(release(ErrShutdown))
 		return
 	}
 	ctx, cancel := context.WithCancelCause(r.handling)
 	defer cancel(nil)
-	lease := keepLease(r.client, r.renewal, time.Duration(r.job.LeaseMs)*time.Millisecond, r.arrived, cancel)
-	defer lease.end()
+	r.lease = keepLease(r.client, r.renewal, time.Duration(r.job.LeaseMs)*time.Millisecond, r.arrived, cancel)
 	if r.RunLimit > 0 {
 		var stop context.CancelFunc
 		ctx, stop = context.WithTimeoutCause(ctx, r.RunLimit, r.overrun)
 		defer stop()
-		defer time.AfterFunc(max(r.RunLimit, r.RunLimit+windDown), lease.end).Stop()
+		defer time.AfterFunc(max(r.RunLimit, r.RunLimit+windDown), r.lease.end).Stop()
 	}
 
 	started, result := time.Now(), errGoexit
@@ -64,15 +49,20 @@ func (r *run) handle() {
 			r.log("the handler panicked", "stack", string(stack))
 			result = fmt.Errorf("%s\npanic: %v", stack, value)
 		}
-		r.settle(judge(&r.job, result, context.Cause(ctx)), time.Since(started))
+		r.took = time.Since(started)
+		if v := judge(&r.job, result, context.Cause(ctx)); simplyProcessed(v.ack) {
+			r.processed <- r
+		} else {
+			r.settle(v)
+		}
 	}()
 	result = r.handler(ctx, &r.job)
 }
 
 func (r *run) renewal() request { return renewRequest(r.job.ClaimID, api.Renewal{}) }
 
-// settle tells the gateway, and then the hook, how the claim ended.
-func (r *run) settle(v verdict, took time.Duration) {
+// settle tells the gateway how the claim ended.
+func (r *run) settle(v verdict) {
 	var acked api.Acked
 	if v.ending != Lost {
 		var err error
@@ -89,11 +79,20 @@ func (r *run) settle(v verdict, took time.Duration) {
 			v = verdict{ending: Lost, err: fmt.Errorf("the %s ack was not confirmed: %w", v.ack.Kind, err)}
 		}
 	}
+	r.finish(v, acked)
+}
+
+// finish tells the hook, and frees the slot.
+func (r *run) finish(v verdict, acked api.Acked) {
+	defer r.freeSlot()
+	if r.lease != nil {
+		r.lease.end()
+	}
 	if v.ending == Lost {
 		r.log("a claim was lost", "error", v.err)
 	}
 	if r.OnDone != nil {
-		r.OnDone(Report{Claim: &r.job.Claim, Ending: v.ending, State: acked.State, Err: v.err, Duration: took})
+		r.OnDone(Report{Claim: &r.job.Claim, Ending: v.ending, State: acked.State, Err: v.err, Duration: r.took})
 	}
 }
 

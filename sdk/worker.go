@@ -38,12 +38,13 @@ type worker struct {
 	acking   context.Context // bounds the acks that are under way when the worker stops
 	overrun  error           // ErrRunLimit, naming the limit
 
-	held    atomic.Int64  // slots in use
-	freed   chan struct{} // a slot has come free
-	emptied chan struct{} // the last one has
-	queue   chan *run
-	runners sync.WaitGroup
-	outage  atomic.Bool
+	held      atomic.Int64   // slots in use
+	freed     chan struct{}  // a slot has come free
+	emptied   chan struct{}  // the last one has
+	processed chan *run      // for confirm
+	handlers  sync.WaitGroup // until each has returned
+	runners   sync.WaitGroup // all else
+	outage    atomic.Bool
 }
 
 // Work runs handler on the claims of the token's plugin until ctx ends, and
@@ -61,7 +62,7 @@ func (c *Client) Work(ctx context.Context, options WorkOptions, handler Handler)
 	}
 	w := &worker{
 		WorkOptions: options, client: c, hasty: c.WithRetryBudget(0), handler: handler,
-		freed: make(chan struct{}, 1), emptied: make(chan struct{}, 1), queue: make(chan *run, options.Concurrency),
+		freed: make(chan struct{}, 1), emptied: make(chan struct{}, 1), processed: make(chan *run, options.Concurrency),
 	}
 	w.claiming, w.stop = context.WithCancelCause(ctx)
 	defer w.stop(nil)
@@ -71,11 +72,12 @@ func (c *Client) Work(ctx context.Context, options WorkOptions, handler Handler)
 	defer giveUp()
 	w.handling, w.acking, w.overrun = handling, acking, fmt.Errorf("%w (%v)", ErrRunLimit, w.RunLimit)
 
-	for range w.Concurrency {
-		w.runners.Go(w.serve)
+	for range maxFlights {
+		w.runners.Go(w.confirm)
 	}
 	w.claim()
-	close(w.queue)
+	w.handlers.Wait()
+	close(w.processed)
 	w.runners.Wait()
 
 	if cause := context.Cause(w.claiming); ctx.Err() == nil && !errors.Is(cause, errIdle) {
@@ -103,9 +105,9 @@ func (w *worker) claim() {
 		w.note(err)
 		arrived := time.Now()
 		w.held.Add(int64(len(claims)))
-		for i := range claims {
-			w.queue <- &run{worker: w, job: Job{Claim: claims[i], client: w.client, view: w.View}, arrived: arrived}
-		}
+		fanOut(&w.handlers, len(claims), func(i int) {
+			(&run{worker: w, job: Job{Claim: claims[i], client: w.client, view: w.View}, arrived: arrived}).handle()
+		})
 		if len(claims) > 0 || err == nil && arrived.Sub(asked) > maxPause {
 			pause = backoff{}
 		} else {

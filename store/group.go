@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
@@ -23,8 +24,9 @@ type group struct {
 	undo    []undo               // for the running update
 	hooks   []func()
 	size    int
-	scratch []byte // where rows are encoded
-	idle    []*pebble.Iterator
+	scratch []byte                    // where rows are encoded
+	idle    []*pebble.Iterator        // for scans
+	readers map[byte]*pebble.Iterator // by table, since the next row read is often near the last
 }
 
 type undo struct {
@@ -34,8 +36,9 @@ type undo struct {
 
 func newGroup(db pebble.Reader) *group {
 	return &group{
-		db:     db,
-		sorted: btree.NewG(16, func(a, b *cell) bool { return a.key < b.key }),
+		db:      db,
+		readers: map[byte]*pebble.Iterator{},
+		sorted:  btree.NewG(16, func(a, b *cell) bool { return a.key < b.key }),
 	}
 }
 
@@ -70,12 +73,15 @@ func (g *group) get(key Key) ([]byte, error) {
 	if c.known {
 		return c.value, nil
 	}
-	value, closer, err := g.db.Get([]byte(c.key)) // a copy, so that callers' keys can stay on their stacks
-	if err == nil {
-		c.value, err = present(bytes.Clone(value)), closer.Close()
-	} else if errors.Is(err, pebble.ErrNotFound) {
-		err = nil
+	if g.readers[key[0]] == nil {
+		reader, err := g.db.NewIter(nil)
+		if err != nil {
+			return nil, err
+		}
+		g.readers[key[0]] = reader
 	}
+	var err error
+	c.value, err = seek(g.readers[key[0]], key)
 	c.known = err == nil
 	g.cells.bytes += len(c.value)
 	return c.value, err
@@ -137,13 +143,14 @@ func (g *group) close(batch *pebble.Batch) (hooks []func(), err error) {
 		}
 		c.written, c.listed = false, false
 	}
-	for _, iterator := range g.idle {
+	for _, iterator := range slices.AppendSeq(g.idle, maps.Values(g.readers)) {
 		err = errors.Join(err, iterator.Close())
 	}
 
 	g.cells.endGroup(g.size, len(g.dropped) > 0)
 	hooks = g.hooks
 	clear(g.changed)
+	clear(g.readers)
 	g.sorted.Clear(true)
 	g.changed, g.dropped, g.hooks, g.idle, g.size = g.changed[:0], nil, nil, nil, 0
 	return hooks, err

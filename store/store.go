@@ -9,7 +9,6 @@
 package store
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -102,12 +101,18 @@ func pebbleOptions(opts Options) *pebble.Options {
 		L0StopWritesThreshold:       64,
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // the levels below inherit it
-	// Content is most of the bytes, and its keys only rise. In files of its own it
-	// overlaps nothing, so compactions move those files instead of rewriting them.
-	content := pebble.KeyRange{Start: Table(tableInline), End: Table(tableInline).End()}
-	options.Experimental.SpanPolicyFunc = pebble.MakeStaticSpanPolicyFunc(bytes.Compare, content, pebble.SpanPolicy{PreferFastCompression: true})
+	options.Experimental.SpanPolicyFunc = filesByTable
 	options.Levels[0].BlockSize = 16 << 10
 	return options
+}
+
+// filesByTable gives each table files of its own. The keys of the large tables
+// only rise, so their files then overlap nothing, and compactions leave them alone.
+func filesByTable(first []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
+	if len(first) > 0 && first[0] < endKey[0] {
+		end = Table(first[0]).End()
+	}
+	return pebble.SpanPolicy{PreferFastCompression: true}, end, nil
 }
 
 // Close flushes and closes Pebble. Any Writer must have been closed.

@@ -43,18 +43,26 @@ func (tx *Tx) Get(key Key) []byte {
 	if tx.err != nil {
 		return nil
 	}
+	var (
+		value []byte
+		err   error
+	)
 	if tx.group != nil {
-		value, err := tx.group.get(key)
-		tx.Fail(err)
-		return value
+		value, err = tx.group.get(key)
+	} else {
+		value, err = seek(tx.view, key)
 	}
-	if !tx.view.SeekPrefixGE(key.Clone()) { // the iterator keeps it
-		tx.Fail(tx.view.Error())
-		return nil
-	}
-	value, err := tx.view.ValueAndErr()
 	tx.Fail(err)
-	return present(bytes.Clone(value))
+	return value
+}
+
+// seek returns a copy of a row's value, or nil.
+func seek(rows *pebble.Iterator, key Key) ([]byte, error) {
+	if !rows.SeekPrefixGE(key.Clone()) { // a copy, so that the caller's key can stay on its stack
+		return nil, rows.Error()
+	}
+	value, err := rows.ValueAndErr()
+	return present(bytes.Clone(value)), err
 }
 
 // Set writes a row. It takes ownership of the value.

@@ -47,10 +47,21 @@ func (t *text) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 func (t *text) take(quoted []byte) {
 	plain, mended := jsontext.AppendUnquote(t.quoted[:0], quoted)
 	t.hash = xxhash.Sum64(plain)
-	if mended != nil || bytes.Contains(quoted, []byte(`\u`)) || bytes.Contains(quoted, []byte(`\/`)) {
+	if mended != nil || needlesslyEscaped(quoted) {
 		t.quoted, _ = jsontext.AppendQuote(make([]byte, 0, len(quoted)), plain) // it is valid by now
 	} else {
 		t.quoted = append(plain[:0], quoted...)
+	}
+}
+
+// needlesslyEscaped may err towards true.
+func needlesslyEscaped(quoted []byte) bool {
+	for {
+		at := bytes.IndexByte(quoted, '\\')
+		if at < 0 || quoted[at+1] == 'u' || quoted[at+1] == '/' {
+			return at >= 0
+		}
+		quoted = quoted[at+2:]
 	}
 }
 
