@@ -26,7 +26,7 @@ import (
 const (
 	benchProducers = 64
 	benchConsumers = 4
-	benchSlots     = 256
+	benchSlots     = 1000
 	benchBulk      = 250
 )
 
@@ -130,6 +130,8 @@ func (l *traffic) work(produce func(), handle func(*sdk.Job)) {
 	for _, worker := range l.workers {
 		workers.Go(func() error {
 			return worker.Work(ctx, options, func(_ context.Context, job *sdk.Job) error {
+				for range job.ReadTranscript(ctx) {
+				}
 				if handle(job); len(job.Entries) < 4096 {
 					return fmt.Errorf("the transcript came with %d bytes", len(job.Entries))
 				}

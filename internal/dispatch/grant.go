@@ -10,8 +10,8 @@ import (
 	"github.com/postlude-dev/postlude/store"
 )
 
-// maxInlineTotal bounds the transcripts that ride in one answer.
-const maxInlineTotal = 4 << 20
+// fullAnswer is the size of inline transcripts at which an answer takes no more claims.
+const fullAnswer = 1 << 20
 
 // grants gathers the ledger's decisions for one request.
 type grants struct {
@@ -31,8 +31,11 @@ type excerpt struct {
 	source store.Source
 }
 
+func (g *grants) full() bool { return g.inlineBytes >= fullAnswer }
+
+// ask also says Throttled of a claim that must wait for the next answer.
 func (g *grants) ask(l *ledger.Ledger, f *feed, ref ledger.Ref) ledger.Verdict {
-	if _, throttled := g.throttled[f]; throttled {
+	if _, throttled := g.throttled[f]; throttled || g.full() {
 		return ledger.Throttled
 	}
 	decision := l.Lease(ref, g.request)
@@ -49,7 +52,7 @@ func (g *grants) ask(l *ledger.Ledger, f *feed, ref ledger.Ref) ledger.Verdict {
 }
 
 func (g *grants) excerpts(l *ledger.Ledger, spans []ledger.Span) (excerpts []excerpt) {
-	if g.inlineBytes > maxInlineTotal || slices.ContainsFunc(spans, func(s ledger.Span) bool { return !s.Content.Inline() }) {
+	if slices.ContainsFunc(spans, func(s ledger.Span) bool { return !s.Content.Inline() }) {
 		return nil
 	}
 	for _, span := range spans {

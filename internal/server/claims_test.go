@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"sync"
+	"strings"
 	"testing"
 
 	"github.com/go-json-experiment/json"
@@ -235,4 +236,22 @@ func TestTheFirstClaimForALaneFindsItBehindABacklog(t *testing.T) {
 	r.end("last", `"laneId": "y",`, "a")
 	equal(t, r.worker.one(`{"laneId": "y"}`).SessionID, "last")
 	equal(t, len(r.worker.claim(`{"laneId": "x", "limit": 1000}`)), api.MaxBatch)
+}
+
+func TestAFullAnswerLeavesTheRestForTheNext(t *testing.T) {
+	r := start(t, "")
+	const sessions = 50
+	for i := range sessions {
+		r.end(fmt.Sprint(i), "", strings.Repeat("x", 60_000))
+	}
+	got, answers := 0, 0
+	for ; got < sessions; answers++ {
+		claims := r.worker.claim(`{"limit": 1000, "inline": "full"}`)
+		equal(t, len(claims) > 0, true)
+		for _, claim := range claims {
+			equal(t, []any{claim.SessionID, len(claim.Entries) > 60_000}, []any{fmt.Sprint(got), true})
+			got++
+		}
+	}
+	equal(t, answers, 3)
 }
