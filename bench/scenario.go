@@ -65,7 +65,7 @@ type size struct {
 
 const (
 	// warmUp is how long a round must last for its rate to size the timed one.
-	warmUp = 300 * time.Millisecond
+	warmUp = 400 * time.Millisecond
 	// settling lets new workers connect before the first session ends.
 	settling = 50 * time.Millisecond
 )
@@ -91,19 +91,25 @@ func (r *rig) measure(ctx context.Context, system system, size size) (s sample, 
 	if err != nil {
 		return s, err
 	}
-	sessions := 250
 	if r.scenario.paced() {
-		sessions = int(warmUp/r.scenario.interval) + 5
+		if _, err := r.round(ctx, q, int(warmUp/r.scenario.interval)); err != nil {
+			return s, err
+		}
+		return r.round(ctx, q, max(1, int(size.duration/r.scenario.interval)))
 	}
-	for ; s.handling < warmUp; sessions *= 2 {
+	// The first round meets cold code and connections, so its rate says little.
+	for sessions := 250; r.ended <= 250 || s.handling < warmUp; sessions *= 3 {
 		if s, err = r.round(ctx, q, sessions); err != nil {
 			return s, err
 		}
 	}
-	if r.scenario.paced() {
-		return r.round(ctx, q, max(1, int(size.duration/r.scenario.interval)))
+	// A round cut short by a low estimate would give too much weight to its start and its end.
+	for {
+		sessions := int(float64(s.sessions) * size.duration.Seconds() / s.handling.Seconds())
+		if s, err = r.round(ctx, q, max(1, size.atLeast, sessions)); err != nil || s.handling > size.duration/2 {
+			return s, err
+		}
 	}
-	return r.round(ctx, q, max(1, size.atLeast, int(float64(s.sessions)*size.duration.Seconds()/s.handling.Seconds())))
 }
 
 // round times new sessions from the first end, or the start of a drain, to the last recorded ack.
@@ -147,6 +153,9 @@ func (r *rig) round(ctx context.Context, q queue, sessions int) (s sample, err e
 	s.ClaimsPerSecond = claims / ended.at.Sub(began.at).Seconds()
 	s.clientMicros = float64((ended.client - began.client).Microseconds()) / claims
 	s.serverMicros = float64((ended.server - began.server).Microseconds()) / claims
+	if knob("V", 0) == 1 {
+ println(s.String())
+}
 	waits := t.waits()
 	s.P50Ms, s.P99Ms = quantile(waits, 0.5), quantile(waits, 0.99)
 	return s, nil
