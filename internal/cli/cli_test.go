@@ -128,3 +128,21 @@ func TestTheAdminTokenGoesOnlyToItsOwnGateway(t *testing.T) {
 	u.ok("status", "--data", gateway.Dir).remarks("--data " + gateway.Dir)
 	equal(t, "calls of the other server", calls.Load(), 0)
 }
+
+func TestCompletion(t *testing.T) {
+	u := newUser(t)
+	for typed, want := range map[string]string{
+		"do":                       "doctor",
+		"dlq re":                   "redrive",
+		"--data dlq sessions pu":   "purge",
+		"session purge ID --fo":    "--force",
+		"inspect FILE --u":         "",
+		"inspect ":                 "",
+		"plugin new x --language ": "python typescript go",
+		"completion z":             "zsh",
+	} {
+		got := u.ok(append([]string{"completion", "bash", "--"}, strings.Split(typed, " ")...)...).stdout.String()
+		equal(t, typed, strings.Join(strings.Fields(got), " "), want)
+	}
+	u.ok("completion", "bash").prints("complete -o default -F _gateway gateway")
+}

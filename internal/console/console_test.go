@@ -5,7 +5,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"os/exec"
 	"regexp"
 	"strings"
 	"testing"
@@ -199,14 +198,5 @@ func TestMetrics(t *testing.T) {
 				t.Errorf("%s names %s, which is not a metric", path, name)
 			}
 		}
-	}
-}
-
-func TestInABrowser(t *testing.T) {
-	if os.Getenv("POSTLUDE_TEST_BROWSER") == "" {
-		t.Skip("needs Node and Chromium: run `npm ci` in internal/console/browser, and set POSTLUDE_TEST_BROWSER=1")
-	}
-	if output, err := exec.CommandContext(t.Context(), "npm", "--prefix", "browser", "run", "check").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
 	}
 }

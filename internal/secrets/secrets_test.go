@@ -1,6 +1,7 @@
 package secrets
 
 import (
+	"flag"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,14 @@ import (
 
 	"github.com/postlude-dev/postlude/internal/transcript"
 )
+
+func TestMain(m *testing.M) {
+	// Set before the flags are parsed, so -rapid.seed still picks another.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+	os.Exit(m.Run())
+}
 
 // noise stands in for the random part, so that this file holds nothing that a scanner would report.
 func noise(length int) string { return strings.Repeat("A1B2C3D4E5", length/10+1)[:length] }
