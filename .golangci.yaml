@@ -32,7 +32,7 @@ linters:
           <<: *layer
           files: ["${config-path}/{lanes,config}/**", "${config-path}/internal/{doctor,footprint,hosttest,metrics,secrets,spool,transcript}/**"]
           allow: [*pack, &api github.com/postlude-dev/postlude/api, &lanes github.com/postlude-dev/postlude/lanes,
-            &pause github.com/postlude-dev/postlude/internal/pause]
+            &pause github.com/postlude-dev/postlude/internal/pause, &config github.com/postlude-dev/postlude/config]
         sdk:
           <<: *layer
           files: ["${config-path}/sdk/**"]
@@ -40,14 +40,14 @@ linters:
         clients:
           <<: *layer
           files: ["${config-path}/{internal/source,internal/watch,internal/agent,cmd/consumer-agent}/**"]
-          allow: [*pack, *api, *lanes, *pause, *sdk,
+          allow: [*pack, *api, *lanes, *pause, *config, *sdk,
             github.com/postlude-dev/postlude/internal/footprint, github.com/postlude-dev/postlude/internal/secrets,
             github.com/postlude-dev/postlude/internal/spool, github.com/postlude-dev/postlude/internal/transcript,
             github.com/postlude-dev/postlude/internal/source, github.com/postlude-dev/postlude/internal/agent]
         storage:
           <<: *layer
           files: ["${config-path}/{broker,store}/**"]
-          allow: [*pack, *api, *lanes, *pause, &config github.com/postlude-dev/postlude/config,
+          allow: [*pack, *api, *lanes, *pause, *config,
             &broker github.com/postlude-dev/postlude/broker, &store github.com/postlude-dev/postlude/store]
         transactions:
           <<: *layer
