@@ -78,11 +78,7 @@ func BenchmarkBacklog(b *testing.B) {
 	for i := range plugins {
 		plugins[i] = g.install(fmt.Sprint("plugin-", i))
 	}
-	endInBulk(b, g.admin, claims/benchConsumers, func(n int64) api.Session {
-		s := benchSession(n)
-		s.LaneID = new(fmt.Sprint("telegram:direct:", n%lanes))
-		return s
-	})
+	endInBulk(b, g.admin, claims/benchConsumers, func(n int64) api.Session { return sessionOnLane(n, lanes) })
 
 	began := time.Now()
 	status, err := g.admin.Status(b.Context())
