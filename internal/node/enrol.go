@@ -20,6 +20,8 @@ const (
 	enrolRevoked  = "revoked"
 )
 
+const maxEnrolWait = 30 * time.Second
+
 type enrolment struct {
 	Node string
 	Hash auth.Hash
@@ -56,14 +58,19 @@ func (n *Node) offerToken(ctx context.Context, token string) error {
 	if err != nil {
 		return err
 	}
+	patience := handoverWait
 	for wait := time.Millisecond; pause.For(ctx, wait); wait = min(wait+time.Millisecond, handoverPoll) {
 		c := n.core.Load()
 		if c == nil || c.term.Load() == nil && !c.store.Heard().Alive() {
 			continue
 		}
-		asking, cancel := context.WithTimeout(ctx, handoverWait)
-		answer, _ := c.broker.Call(asking, enrolTopic, request) // no answer means asking again
+		asking, cancel := context.WithTimeout(ctx, patience)
+		answer, err := c.broker.Call(asking, enrolTopic, request)
 		cancel()
+		if errors.Is(err, context.DeadlineExceeded) {
+			// A slow writer still works through the requests that were given up, so the next wait must outlast them all.
+			patience = min(4*patience, maxEnrolWait)
+		}
 		switch string(answer) {
 		case enrolAccepted:
 			n.adminToken = token
