@@ -2,6 +2,7 @@ package watch
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -107,9 +108,7 @@ func openCursor(dir string, exclude source.Exclusions) (*cursor, error) {
 	}
 	maps.DeleteFunc(c.Stamps, func(_ string, s stamp) bool { return s == stamp{} || c.Excluded != exclude.String() })
 	maps.DeleteFunc(c.Sessions, func(_ string, n sessionNote) bool { return time.Since(time.UnixMilli(n.At)) > sessionKeptFor })
-	if c.Excluded = exclude.String(); c.ID == "" {
-		c.ID = rand.Text()
-	}
+	c.ID, c.Excluded = cmp.Or(c.ID, rand.Text()), exclude.String()
 	if err := c.rewrite(); err != nil {
 		return nil, errors.Join(err, c.close())
 	}
@@ -163,7 +162,8 @@ func (c *cursor) setPlaces(places map[string]transcript.Place) {
 // accept takes a gateway's receipt. One of another epoch voids all that was sent, and it reports so.
 func (c *cursor) accept(receipt api.Receipt) (voided bool, err error) {
 	voided = receipt.Epoch != c.Receipt.Epoch
-	if c.Receipt = receipt; !voided {
+	c.Receipt = receipt
+	if !voided {
 		return false, c.save()
 	}
 	clear(c.Stamps)

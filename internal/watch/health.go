@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/internal/source"
 	"github.com/postlude-dev/postlude/internal/transcript"
 )
 
@@ -22,10 +23,10 @@ func (w *Watcher) health() (sources []api.Source) {
 		}
 		r.Files, r.Waiting, r.Problems = len(r.listing.Items), len(r.pending), problems
 		if r.Path != hookedPath || r.Files+r.Missing > 0 || r.LastSessionAt > 0 {
-			source := r.Source
+			described := r.Source
 			// A gateway that does not know the source gets as work what has ended since the last one heard.
-			source.FirstScanAt = w.reportedAt.UnixMilli()
-			sources = append(sources, source)
+			described.FirstScanAt = w.reportedAt.UnixMilli()
+			sources = append(sources, described)
 		}
 	}
 	return sources
@@ -63,12 +64,7 @@ func (w *Watcher) problems(r *root) (problems []string) {
 }
 
 func (r *root) lists(path string) bool {
-	for _, item := range r.listing.Items {
-		if item.Path == path {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(r.listing.Items, func(item *source.Item) bool { return item.Path == path })
 }
 
 // barren reports whether, for the idle time, a host's latest work has been well

@@ -18,6 +18,7 @@ import (
 type notice struct {
 	spool.Notice
 	items []string // the names of those that this scan found for it
+	taken bool     // by another watcher, between the listing and the reading
 }
 
 func (w *Watcher) readNotices() {
@@ -28,10 +29,10 @@ func (w *Watcher) readNotices() {
 	clear(w.notices)
 	for _, name := range names {
 		read, err := w.Spool.Read(name)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err != nil {
 			read = spool.Notice{Name: name} // which counts as missing
 		}
-		w.notices[name] = &notice{Notice: read}
+		w.notices[name] = &notice{Notice: read, taken: errors.Is(err, fs.ErrNotExist)}
 	}
 }
 
@@ -115,7 +116,7 @@ func (w *Watcher) dropNotices(now time.Time) (err error) {
 	for name, n := range w.notices {
 		served := len(n.items) > 0 && !slices.ContainsFunc(n.items, func(item string) bool { return unsent[item] })
 		switch {
-		case served || w.Import.Exclude.Cover(n.Path):
+		case served || n.taken || w.Import.Exclude.Cover(n.Path):
 		case now.Sub(n.At) < w.Idle:
 			continue
 		default:

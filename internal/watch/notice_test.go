@@ -2,6 +2,7 @@ package watch_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -57,6 +58,21 @@ func TestAHookWhoseTranscriptIsMissing(t *testing.T) {
 	r.scan()
 	r.scan()
 	equal(t, "notices, missing", []int{r.waitingNotices(), r.sources()[1].Missing}, []int{0, 1})
+}
+
+func TestANoticeThatAnotherWatcherTookIsNotMissing(t *testing.T) {
+	r := newRig(t)
+	r.hook(`{"transcript_path": %q}`, r.path("s.jsonl"))
+	r.say("s", "a")
+	// A link to nothing is listed, and then not found.
+	must(t, os.Symlink("gone", filepath.Join(string(r.options.Spool), "taken.json")))
+	r.scan("s 1: a")
+	r.wait(time.Hour)
+	r.scan()
+	equal(t, "notices", r.waitingNotices(), 0)
+	for _, source := range r.sources() {
+		equal(t, "missing from "+source.Path, source.Missing, 0)
+	}
 }
 
 func TestAPluginsOwnSessionsStayOut(t *testing.T) {

@@ -101,7 +101,8 @@ func (w *Watcher) send(ctx context.Context, r *root, now time.Time) error {
 			some.Items = append(some.Items, r.pending[v].item)
 		}
 		report, err := some.Send(ctx, w.client, &w.opener, w.Import)
-		if w.account(r, report); err != nil {
+		w.account(r, report)
+		if err != nil {
 			return err
 		}
 		for _, v := range versions {

@@ -18,6 +18,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/internal/pause"
 	"github.com/postlude-dev/postlude/internal/source"
 	"github.com/postlude-dev/postlude/internal/spool"
 	"github.com/postlude-dev/postlude/internal/transcript"
@@ -117,15 +118,9 @@ func (w *Watcher) Run(ctx context.Context) error {
 
 // rest waits until a scan is due, or a hook has spoken.
 func (w *Watcher) rest(ctx context.Context) {
-	due := time.After(min(max(w.Idle/4, pollEvery), scanEvery))
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-due:
-			return
-		case <-time.After(pollEvery):
-		}
+	ctx, cancel := context.WithTimeout(ctx, min(max(w.Idle/4, pollEvery), scanEvery))
+	defer cancel()
+	for pause.For(ctx, pollEvery) {
 		names, _ := w.Spool.Names() // the scan reports a failure
 		if slices.ContainsFunc(names, func(name string) bool { return w.notices[name] == nil }) {
 			return
