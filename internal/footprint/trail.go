@@ -2,6 +2,7 @@ package footprint
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"os"
@@ -19,7 +20,7 @@ import (
 // A trail's file is its places as a line of JSON, and then its periods.
 type trail struct {
 	places
-	periods []period
+	periods []period // sorted by both of their ends
 }
 
 // places are where a plugin's commands are likely to start a host.
@@ -44,11 +45,19 @@ func readTrail(path string) (t trail, err error) {
 	line, rest, _ := bytes.Cut(data, []byte("\n"))
 	t.periods = make([]period, len(rest)/periodBytes)
 	_, err = binary.Decode(rest, binary.BigEndian, t.periods)
-	return t, errors.Join(err, json.Unmarshal(line, &t.places))
+	err = errors.Join(err, json.Unmarshal(line, &t.places))
+
+	// A clock that was set back leaves periods out of order, or inside others.
+	slices.SortFunc(t.periods, func(a, b period) int { return cmp.Compare(a.From, b.From) })
+	for i := 1; i < len(t.periods); i++ {
+		t.periods[i].Until = max(t.periods[i].Until, t.periods[i-1].Until)
+	}
+	return t, err
 }
 
 func (t *trail) busyAt(at int64) bool {
-	return slices.ContainsFunc(t.periods, func(p period) bool { return p.From-p.From%slackMs <= at && at <= p.Until })
+	i, _ := slices.BinarySearchFunc(t.periods, at, func(p period, at int64) int { return cmp.Compare(p.Until, at) })
+	return i < len(t.periods) && t.periods[i].From-t.periods[i].From%slackMs <= at
 }
 
 func (p *places) reaches(s Session) bool {
