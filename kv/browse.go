@@ -2,7 +2,6 @@ package kv
 
 import (
 	"encoding/base64"
-	"encoding/binary"
 	"strings"
 
 	"github.com/postlude-dev/postlude/api"
@@ -48,8 +47,8 @@ func storeNamed(kind api.StateKind, key []byte) api.StoreName {
 		name, retained := strings.CutPrefix(string(key), "@")
 		return api.StoreName{Kind: kind, Name: name, Retained: retained}
 	}
-	_, length := binary.Uvarint(key)
-	return api.StoreName{Kind: kind, Name: string(key[length:])}
+	name, _ := cutName(key)
+	return api.StoreName{Kind: kind, Name: name}
 }
 
 // Browse lists a page of a store's rows, for an admin. It includes expired rows that are still stored.

@@ -112,7 +112,8 @@ func moveEntriesFrom(target *space, c *api.KeyedCall) (any, error) {
 		} else if bytes += len(e.value); bytes > api.MaxListBytes {
 			return nil, api.Errorf(api.CodeTooLarge, "one call moves at most %d MiB of values: move fewer at a time", api.MaxListBytes>>20)
 		}
-		if source.remove(from); target.stored(to) == nil {
+		source.remove(from)
+		if target.stored(to) == nil {
 			target.insert(to, e)
 		}
 		moved++

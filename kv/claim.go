@@ -15,6 +15,8 @@ import (
 const (
 	// defaultLeaseMs is how long drains respect a claim that named no lease.
 	defaultLeaseMs = 30 * 60_000
+	// defaultScanLimit is how many events of blocked lanes claimNext passes over.
+	defaultScanLimit = 100
 	// maxBuried is how many corrupt events one call fails before it gives up looking.
 	maxBuried = 100
 )
@@ -61,7 +63,7 @@ func claimNext(q *queue, c *api.QueueCall) (any, error) {
 	if o.CandidateIDs != nil {
 		candidates = q.candidates(o, blocked)
 	}
-	scanned, scanLimit := int64(0), min(cmp.Or(o.ScanLimit, 100), api.MaxKeysPerCall)
+	scanned, scanLimit := int64(0), min(cmp.Or(o.ScanLimit, defaultScanLimit), api.MaxKeysPerCall)
 	for e := range candidates {
 		if e.lane != "" && blocked[e.lane] {
 			scanned++
@@ -126,7 +128,7 @@ func (q *queue) recoverStale(claims iter.Seq[event], staleMs int64) (recovered i
 			return recovered, true
 		}
 		if !q.buryIfCorrupt(e) {
-			e.attempts, e.lastAttemptAt = e.attempts+1, q.at
+			e.countAttempt(q.at)
 			q.release(e)
 		}
 		recovered, effort = recovered+1, effort+e.effort()+e.bytes/bytesPerEffort

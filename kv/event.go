@@ -129,5 +129,7 @@ func (e *event) heldBy(token string) bool {
 	return e.status == pending && token == "" || e.status == claimed && token == e.token
 }
 
+func (e *event) countAttempt(at int64) { e.attempts, e.lastAttemptAt = e.attempts+1, at }
+
 // effort is the cost of changing the event, whose id and lane are in each of its indexes.
 func (e *event) effort() int64 { return 1 + int64(len(e.id)+len(e.lane)+len(e.lastError))/128 }

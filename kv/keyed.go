@@ -31,7 +31,8 @@ var keyedMethods = map[string]keyedMethod{
 }
 
 func prepareKeyed(call *Call, m keyedMethod, c *api.KeyedCall) (err error) {
-	if call.ClaimID = c.ClaimID; c.Intent.Operation == "delete" {
+	call.ClaimID = c.ClaimID
+	if c.Intent.Operation == "delete" {
 		call.operation = "delete"
 	}
 	call.run = func(in scope) (any, error) {

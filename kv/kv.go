@@ -8,6 +8,7 @@
 package kv
 
 import (
+	"encoding/binary"
 	"strings"
 
 	"github.com/postlude-dev/postlude/api"
@@ -109,4 +110,10 @@ func (s scope) saveSummary(key store.Key, summary pack.Row, rows int64) {
 // timed splits the key of an index by time.
 func timed(key, prefix store.Key) (at int64, name string) {
 	return key.IntAt(len(prefix)), string(key[len(prefix)+8:])
+}
+
+// cutName splits the part of a key that begins with what store.Key.Name wrote.
+func cutName(key []byte) (name, rest string) {
+	size, width := binary.Uvarint(key)
+	return string(key[width:][:size]), string(key[width:][size:])
 }

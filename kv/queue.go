@@ -11,6 +11,8 @@ import (
 	"github.com/postlude-dev/postlude/store"
 )
 
+const defaultListLimit = 100
+
 type queueMethod = method[queue, api.QueueCall]
 
 var queueMethods = map[string]queueMethod{
@@ -40,10 +42,10 @@ func prepareQueue(call *Call, m queueMethod, c *api.QueueCall) (err error) {
 	if err == nil && m.needs(byKey) {
 		c.ID, err = cleanName("an event's id", c.ID, api.MaxIDBytes)
 	}
-	if call.ClaimID = c.ClaimID; m.needs(waits) {
+	if m.needs(waits) {
 		call.WaitMs = min(c.Options.WaitMs, api.MaxWaitMs)
 	}
-	call.Wakes = m.needs(writes) && !m.needs(waits)
+	call.ClaimID, call.Wakes = c.ClaimID, m.needs(writes) && !m.needs(waits)
 	call.run = func(in scope) (any, error) {
 		return m.run(&queue{place: place{in, account}, at: *cmp.Or(c.Options.Now, &in.now), reapFrom: call.ReapFrom}, c)
 	}
@@ -120,7 +122,7 @@ func enqueue(q *queue, c *api.QueueCall) (any, error) {
 }
 
 func listPending(q *queue, c *api.QueueCall) (any, error) {
-	return q.list(c, q.pendingIndex(c.Options.LaneKey, c.Options.OrderBy), 100)
+	return q.list(c, q.pendingIndex(c.Options.LaneKey, c.Options.OrderBy), defaultListLimit)
 }
 
 func listClaims(q *queue, c *api.QueueCall) (any, error) {
@@ -128,7 +130,7 @@ func listClaims(q *queue, c *api.QueueCall) (any, error) {
 }
 
 func listFailed(q *queue, c *api.QueueCall) (any, error) {
-	return q.list(c, q.withStatus(failed), 100)
+	return q.list(c, q.withStatus(failed), defaultListLimit)
 }
 
 func (q *queue) list(c *api.QueueCall, index store.Key, defaultLimit int64) (any, error) {

@@ -26,7 +26,8 @@ func (s *space) put(key string, e *entry) error {
 
 // tidy is the sweep's visit.
 func (s *space) tidy(effort int) {
-	if s.expire(0, effort); s.row.trimTo != 0 && s.evict(s.row.trimTo, effort) {
+	s.expire(0, effort)
+	if s.row.trimTo != 0 && s.evict(s.row.trimTo, effort) {
 		s.row.trimTo = 0
 	}
 }

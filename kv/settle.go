@@ -23,14 +23,6 @@ func refreshClaim(q *queue, e event, o *api.QueueArguments) bool {
 	return true
 }
 
-// renew is refreshClaim as a drain needs it: a claim that is gone is an error, as a session's is.
-func renew(q *queue, c *api.QueueCall) (any, error) {
-	if e := q.event(c.ID); !e.heldBy(c.Token) || !refreshClaim(q, e, &c.Options) {
-		return nil, api.Errorf(api.CodeStaleClaim, "the claim on event %q is no longer held", c.ID)
-	}
-	return nil, nil
-}
-
 func release(q *queue, e event, o *api.QueueArguments) bool {
 	switch e.lastError = cmp.Or(o.LastError, e.lastError); {
 	case o.RecordAttempt != nil && !*o.RecordAttempt:
@@ -39,7 +31,7 @@ func release(q *queue, e event, o *api.QueueArguments) bool {
 	case o.Retry != nil:
 		q.retry(e, *o.Retry)
 	default:
-		e.attempts, e.lastAttemptAt = e.attempts+1, q.at
+		e.countAttempt(q.at)
 		q.release(e)
 	}
 	return true

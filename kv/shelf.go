@@ -1,6 +1,8 @@
 package kv
 
 import (
+	"iter"
+
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postlude-dev/postlude/api"
@@ -62,7 +64,7 @@ func (s *shelf) describe(key string, b *blob) (api.BlobInfo[jsontext.Value], err
 }
 
 // oldestFirst yields the blobs of an index scan.
-func (s *shelf) oldestFirst(ages store.Rows) func(func(string, *blob) bool) {
+func (s *shelf) oldestFirst(ages store.Rows) iter.Seq2[string, *blob] {
 	prefix := s.prefix(tableBlobAges)
 	return func(yield func(string, *blob) bool) {
 		for indexed := range ages {

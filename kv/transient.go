@@ -1,10 +1,6 @@
 package kv
 
-import (
-	"encoding/binary"
-
-	"github.com/postlude-dev/postlude/store"
-)
+import "github.com/postlude-dev/postlude/store"
 
 // OmitTransient returns the steps that take the blobs with a TTL out of a backup.
 func OmitTransient() func(*store.Tx) (done bool) {
@@ -21,11 +17,10 @@ func OmitTransient() func(*store.Tx) (done bool) {
 			if !tx.Decode(value, &b) || b.expiresAt == 0 {
 				continue
 			}
-			size, width := binary.Uvarint(key[nameAt:])
-			name, blobKey := key[nameAt+width:][:size], key[nameAt+width:][size:]
-			s := shelf{place: place{scope{tx: tx, owner: Owner{Num: key.UintAt(1)}}, string(name)}}
+			name, blobKey := cutName(key[nameAt:])
+			s := shelf{place: place{scope{tx: tx, owner: Owner{Num: key.UintAt(1)}}, name}}
 			s.load()
-			s.remove(string(blobKey), &b)
+			s.remove(blobKey, &b)
 			s.save()
 		}
 		return true
