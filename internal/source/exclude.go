@@ -37,10 +37,14 @@ func Exclude(patterns []string) (x Exclusions, err error) {
 
 // Cover reports whether an absolute path, or a folder above it, is excluded.
 func (x Exclusions) Cover(path string) bool {
+	if path == "" {
+		return false
+	}
+	names := strings.Split(path, "/")
 	for _, glob := range x.globs {
-		names, width := strings.Split(path, "/"), strings.Count(glob, "/")+1
+		width := strings.Count(glob, "/") + 1
 		for first := 0; first+width <= len(names); first++ {
-			if matched, _ := filepath.Match(glob, strings.Join(names[first:first+width], "/")); matched && path != "" {
+			if matched, _ := filepath.Match(glob, strings.Join(names[first:first+width], "/")); matched {
 				return true
 			}
 		}

@@ -44,26 +44,26 @@ type finder struct {
 
 // visit is given the real path if that is known, which saves a call for each folder above.
 func (f *finder) visit(ctx context.Context, path, resolved string, named bool) {
-	c := &Item{Path: path, named: named}
+	item := &Item{Path: path, named: named}
 	info, err := os.Stat(path)
 	if err == nil && resolved == "" {
 		resolved, err = transcript.RealPath(path)
 	}
 	switch {
 	case f.excludes(path, resolved):
-		f.tally.skip(c, "excluded")
+		f.tally.skip(item, "excluded")
 	case err != nil:
-		f.tally.unreadable(c, err)
+		f.tally.unreadable(item, err)
 	case info.IsDir():
 		if !f.folders[resolved] {
 			f.folders[resolved] = true
-			f.visitFolder(ctx, c, resolved)
+			f.visitFolder(ctx, item, resolved)
 		}
 	case f.files[resolved] != nil:
 		f.files[resolved].named = f.files[resolved].named || named
 	default:
-		c.Size, c.Modified, f.files[resolved] = info.Size(), info.ModTime(), c
-		f.visitFile(ctx, c, resolved)
+		item.Size, item.Modified, f.files[resolved] = info.Size(), info.ModTime(), item
+		f.visitFile(ctx, item, resolved)
 	}
 }
 
@@ -92,24 +92,24 @@ func (f *finder) visitFolder(ctx context.Context, folder *Item, resolved string)
 	}
 }
 
-func (f *finder) visitFile(ctx context.Context, c *Item, resolved string) {
-	switch what := transcript.Sidecar(c.Path); {
+func (f *finder) visitFile(ctx context.Context, item *Item, resolved string) {
+	switch what := transcript.Sidecar(item.Path); {
 	case what != "":
-		f.tally.skip(c, "not a session: "+what)
+		f.tally.skip(item, "not a session: "+what)
 		if f.opener.LearnIndex(resolved) {
-			f.touch(c.Modified)
+			f.touch(item.Modified)
 		}
-	case transcript.NamedLikeStore(c.Path) || c.named && transcript.NamedLikeDatabase(c.Path):
-		if err := f.visitStore(ctx, c); err != nil {
-			f.tally.refuse(c, err)
+	case transcript.NamedLikeStore(item.Path) || item.named && transcript.NamedLikeDatabase(item.Path):
+		if err := f.visitStore(ctx, item); err != nil {
+			f.tally.refuse(item, err)
 		}
 	default:
-		f.Items = append(f.Items, c)
+		f.Items = append(f.Items, item)
 	}
 }
 
-func (f *finder) visitStore(ctx context.Context, c *Item) error {
-	store, err := f.opener.OpenStore(ctx, c.Path)
+func (f *finder) visitStore(ctx context.Context, item *Item) error {
+	store, err := f.opener.OpenStore(ctx, item.Path)
 	if err != nil {
 		return err
 	}
@@ -118,14 +118,14 @@ func (f *finder) visitStore(ctx context.Context, c *Item) error {
 		return err
 	}
 	if store.Warning != "" {
-		f.tally.warn(c, store.Warning)
+		f.tally.warn(item, store.Warning)
 	}
 	if len(listing.Parts) == 0 {
-		f.tally.skip(c, "the store has no sessions")
+		f.tally.skip(item, "the store has no sessions")
 	}
 	f.touch(listing.Active)
 	for _, part := range listing.Parts {
-		f.Items = append(f.Items, &Item{Path: c.Path, Part: part, Size: part.Size, Modified: part.Modified})
+		f.Items = append(f.Items, &Item{Path: item.Path, Part: part, Size: part.Size, Modified: part.Modified})
 	}
 	return nil
 }

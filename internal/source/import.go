@@ -107,8 +107,8 @@ func (im *importer) run(ctx context.Context, items []*Item) error {
 		im.tasks.Go(func() error {
 			for files := range waiting {
 				s := &sender{importer: im, unsettled: map[string]bool{}}
-				for _, c := range files {
-					if err := s.importFile(ctx, c); err != nil {
+				for _, item := range files {
+					if err := s.importFile(ctx, item); err != nil {
 						return err
 					}
 				}
@@ -119,9 +119,9 @@ func (im *importer) run(ctx context.Context, items []*Item) error {
 	return im.tasks.Wait()
 }
 
-func (im *importer) reserveReading(ctx context.Context, c *Item) (release func(), err error) {
-	weight := c.Size
-	if strings.HasPrefix(strings.ToLower(filepath.Ext(c.Path)), ".zst") {
+func (im *importer) reserveReading(ctx context.Context, item *Item) (release func(), err error) {
+	weight := item.Size
+	if strings.HasPrefix(strings.ToLower(filepath.Ext(item.Path)), ".zst") {
 		weight *= typicalSqueeze
 	}
 	weight = min(weight, readingBudget/2)

@@ -25,24 +25,24 @@ type Item struct {
 }
 
 // Name identifies the item, to programs and to people.
-func (c *Item) Name() string {
-	if c.Part == nil {
-		return c.Path
+func (item *Item) Name() string {
+	if item.Part == nil {
+		return item.Path
 	}
-	return c.Path + "#" + c.Part.Name
+	return item.Path + "#" + item.Part.Name
 }
 
 // Over reports whether the host has put the session away.
-func (c *Item) Over() bool {
-	if c.Part == nil {
-		return transcript.Archived(c.Path)
+func (item *Item) Over() bool {
+	if item.Part == nil {
+		return transcript.Archived(item.Path)
 	}
-	return c.Part.Over
+	return item.Part.Over
 }
 
-func (c *Item) open(ctx context.Context, opener *transcript.Opener) (*transcript.File, error) {
-	if c.Part == nil {
-		return opener.Open(c.Path)
+func (item *Item) open(ctx context.Context, opener *transcript.Opener) (*transcript.File, error) {
+	if item.Part == nil {
+		return opener.Open(item.Path)
 	}
-	return c.Part.Open(ctx), nil
+	return item.Part.Open(ctx), nil
 }

@@ -62,7 +62,8 @@ func (o *outgoing) header() api.SessionHeader {
 func (o *outgoing) entries() iter.Seq2[api.Entry, error] {
 	return func(yield func(api.Entry, error) bool) {
 		for entry, err := range o.session.Entries() {
-			if o.count(&entry); !o.options.KeepSecrets {
+			o.count(&entry)
+			if !o.options.KeepSecrets {
 				o.masked.MaskEntry(&entry)
 			}
 			if !yield(entry, err) {
@@ -73,7 +74,8 @@ func (o *outgoing) entries() iter.Seq2[api.Entry, error] {
 }
 
 func (o *outgoing) count(e *api.Entry) {
-	if o.seq = e.Seq; o.digest != nil {
+	o.seq = e.Seq
+	if o.digest != nil {
 		fmt.Fprintln(o.digest, e.Role, e.Kind, e.Timestamp, e.Tool, e.ToolCallID, e.IsError, e.Model, e.Inherited, xxhash.Sum64String(e.Text))
 	}
 }

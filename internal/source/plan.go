@@ -19,15 +19,15 @@ func (im *importer) plan(ctx context.Context, items []*Item) ([][]*Item, error) 
 	keys := make([]string, len(items))
 	var lookers errgroup.Group
 	lookers.SetLimit(runtime.GOMAXPROCS(0))
-	for i, c := range items {
+	for i, item := range items {
 		lookers.Go(func() error {
-			release, err := im.reserveReading(ctx, c)
+			release, err := im.reserveReading(ctx, item)
 			if err != nil {
 				return err
 			}
 			defer release()
-			if keys[i], err = im.queueKey(c); err != nil {
-				im.tally.unreadable(c, err)
+			if keys[i], err = im.queueKey(item); err != nil {
+				im.tally.unreadable(item, err)
 			}
 			return nil
 		})
@@ -37,7 +37,7 @@ func (im *importer) plan(ctx context.Context, items []*Item) ([][]*Item, error) 
 	}
 	var queues [][]*Item
 	places := map[string]int{}
-	for i, c := range items {
+	for i, item := range items {
 		if keys[i] == "" {
 			continue
 		}
@@ -45,19 +45,19 @@ func (im *importer) plan(ctx context.Context, items []*Item) ([][]*Item, error) 
 			places[keys[i]] = len(queues)
 			queues = append(queues, nil)
 		}
-		queues[places[keys[i]]] = append(queues[places[keys[i]]], c)
+		queues[places[keys[i]]] = append(queues[places[keys[i]]], item)
 		im.tally.progress.FilesTotal++
-		im.tally.progress.BytesTotal += c.Size
+		im.tally.progress.BytesTotal += item.Size
 	}
 	return queues, nil
 }
 
 // queueKey is the same for files that may hold the same session.
-func (im *importer) queueKey(c *Item) (string, error) {
-	if c.Part != nil {
-		return "session " + c.Part.SessionID, nil
+func (im *importer) queueKey(item *Item) (string, error) {
+	if item.Part != nil {
+		return "session " + item.Part.SessionID, nil
 	}
-	f, err := im.opener.Open(c.Path)
+	f, err := im.opener.Open(item.Path)
 	if err != nil {
 		return "", err
 	}
@@ -70,7 +70,7 @@ func (im *importer) queueKey(c *Item) (string, error) {
 			return "session " + session.Header.SessionID, nil
 		}
 	}
-	return "file " + c.Path, nil // empty or damaged, which importing it will report
+	return "file " + item.Path, nil // empty or damaged, which importing it will report
 }
 
 // ByAge is the order in which to send a session's items. It puts archives
@@ -86,12 +86,12 @@ func ByAge(a, b *Item) int {
 }
 
 // unreadable reports a file that could not be opened as a transcript.
-func (t *tally) unreadable(c *Item, err error) {
+func (t *tally) unreadable(item *Item, err error) {
 	foreign := errors.Is(err, transcript.ErrNotTranscript) || errors.Is(err, transcript.ErrNotRegular)
-	c.Unrecognised = errors.Is(err, transcript.ErrNotTranscript)
-	if errors.Is(err, transcript.ErrEmpty) || !c.named && (foreign || !transcript.NamedLikeOne(c.Path)) {
-		t.skip(c, reason(err))
+	item.Unrecognised = errors.Is(err, transcript.ErrNotTranscript)
+	if errors.Is(err, transcript.ErrEmpty) || !item.named && (foreign || !transcript.NamedLikeOne(item.Path)) {
+		t.skip(item, reason(err))
 	} else {
-		t.refuse(c, err)
+		t.refuse(item, err)
 	}
 }

@@ -59,23 +59,23 @@ type tally struct {
 	onProgress func(Progress)
 }
 
-func (t *tally) skip(c *Item, reason string) {
+func (t *tally) skip(item *Item, reason string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.report.Skipped = append(t.report.Skipped, Omission{c.Name(), reason})
+	t.report.Skipped = append(t.report.Skipped, Omission{item.Name(), reason})
 }
 
-func (t *tally) warn(c *Item, reason string) {
+func (t *tally) warn(item *Item, reason string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.report.Warnings = append(t.report.Warnings, Omission{c.Name(), reason})
+	t.report.Warnings = append(t.report.Warnings, Omission{item.Name(), reason})
 }
 
-func (t *tally) refuse(c *Item, err error) {
+func (t *tally) refuse(item *Item, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	c.Refusal = reason(err)
-	t.report.Refused = append(t.report.Refused, Omission{c.Name(), c.Refusal})
+	item.Refusal = reason(err)
+	t.report.Refused = append(t.report.Refused, Omission{item.Name(), item.Refusal})
 }
 
 // reason words an error without its path, which is told beside it.

@@ -32,28 +32,28 @@ type sender struct {
 type unreadable struct{ error }
 
 // importFile fails only if the whole import must stop.
-func (s *sender) importFile(ctx context.Context, c *Item) error {
-	release, err := s.reserveReading(ctx, c)
+func (s *sender) importFile(ctx context.Context, item *Item) error {
+	release, err := s.reserveReading(ctx, item)
 	if err != nil {
 		return err
 	}
 	defer release()
 	var reached int64
-	err = s.sendFile(ctx, c, func(offset int64) {
-		if offset = min(offset, c.Size); offset > reached {
+	err = s.sendFile(ctx, item, func(offset int64) {
+		if offset = min(offset, item.Size); offset > reached {
 			s.tally.advance(offset-reached, 0)
 			reached = offset
 		}
 	})
-	if err := s.blameFile(c, err); err != nil {
+	if err := s.blameFile(item, err); err != nil {
 		return err
 	}
-	s.tally.advance(c.Size-reached, 1)
+	s.tally.advance(item.Size-reached, 1)
 	return nil
 }
 
-func (s *sender) sendFile(ctx context.Context, c *Item, onRead func(int64)) error {
-	f, err := c.open(ctx, s.opener)
+func (s *sender) sendFile(ctx context.Context, item *Item, onRead func(int64)) error {
+	f, err := item.open(ctx, s.opener)
 	if err != nil {
 		return unreadable{err}
 	}
@@ -64,24 +64,25 @@ func (s *sender) sendFile(ctx context.Context, c *Item, onRead func(int64)) erro
 		if err != nil {
 			return unreadable{err}
 		}
-		if why := s.unwanted(c, session); why != "" {
-			if s.tally.skip(c, why); f.Format.FromHost() {
+		if why := s.unwanted(item, session); why != "" {
+			s.tally.skip(item, why)
+			if f.Format.FromHost() {
 				return nil
 			}
-		} else if err := s.send(ctx, s.outgoing(place{c, sessions}, f, session)); err != nil {
+		} else if err := s.send(ctx, s.outgoing(place{item, sessions}, f, session)); err != nil {
 			return err
 		}
 		sessions++
 	}
 	s.tally.read(f.Stats)
-	c.Unrecognised = sessions == 0 && f.Stats != transcript.Stats{}
+	item.Unrecognised = sessions == 0 && f.Stats != transcript.Stats{}
 	switch {
 	case sessions > 0:
 	case f.Stats == transcript.Stats{}:
-		s.tally.skip(c, "the session has no entries")
+		s.tally.skip(item, "the session has no entries")
 	case f.Format.FromHost():
 		// The host may be in the middle of writing the first message.
-		s.tally.skip(c, fmt.Sprintf("the session has no entries (damaged lines: %d, unknown records: %d)", f.Damaged, f.Unknown))
+		s.tally.skip(item, fmt.Sprintf("the session has no entries (damaged lines: %d, unknown records: %d)", f.Damaged, f.Unknown))
 	default:
 		return unreadable{errors.New("no session could be read: the JSON is damaged, or its members are not those of a message")}
 	}
@@ -89,10 +90,10 @@ func (s *sender) sendFile(ctx context.Context, c *Item, onRead func(int64)) erro
 }
 
 // unwanted says why a session is left out, or gives "".
-func (im *importer) unwanted(c *Item, session *transcript.Session) string {
+func (im *importer) unwanted(item *Item, session *transcript.Session) string {
 	h, origin := &session.Header, session.Origin
 	trace := footprint.Session{ID: h.SessionID, ParentID: h.ParentID, Dir: origin.Dir, Headless: origin.Headless,
-		StartedAt: cmp.Or(origin.StartedAt, c.Modified.UnixMilli())}
+		StartedAt: cmp.Or(origin.StartedAt, item.Modified.UnixMilli())}
 	switch {
 	case im.options.Exclude.Cover(origin.Dir):
 		return "its working directory is excluded"
@@ -156,9 +157,9 @@ func (im *importer) settle(o *outgoing, ended api.SessionEnded, err error) error
 }
 
 // blameFile reports a failure of the file, and returns any other.
-func (im *importer) blameFile(c *Item, err error) error {
+func (im *importer) blameFile(item *Item, err error) error {
 	if failure, ok := errors.AsType[unreadable](err); ok {
-		im.tally.refuse(c, failure.error)
+		im.tally.refuse(item, failure.error)
 		return nil
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/internal/pause"
 )
 
 // The pauses double, and together outlast a gateway's restart.
@@ -30,10 +31,8 @@ func (im *importer) conclude(ctx context.Context, o *outgoing, ended api.Session
 		ended, err = im.streamAgain(ctx, o)
 	}
 	for attempt := 1; attempt < streamAttempts && errors.Is(err, errInterrupted); attempt++ {
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, firstPause<<(attempt-1)) {
 			return ctx.Err()
-		case <-time.After(firstPause << (attempt - 1)):
 		}
 		ended, err = im.streamAgain(ctx, o)
 	}

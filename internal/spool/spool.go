@@ -17,10 +17,11 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/config"
 )
 
-// MaxEventBytes is the most that is read of a hook's input.
-const MaxEventBytes = 4 << 20
+// maxInputBytes is the most that is read of a hook's input.
+const maxInputBytes = 4 << 20
 
 const extension = ".json"
 
@@ -41,9 +42,9 @@ func Parse(input io.Reader) (Notice, error) {
 		Dir      string `json:"cwd"`
 		Subagent string `json:"agent_transcript_path"`
 	}
-	text := unicode.UTF8BOM.NewDecoder().Reader(io.LimitReader(input, MaxEventBytes))
+	text := unicode.UTF8BOM.NewDecoder().Reader(io.LimitReader(input, maxInputBytes))
 	if err := json.UnmarshalDecode(jsontext.NewDecoder(text, api.Lenient), &event); err != nil {
-		return Notice{}, fmt.Errorf("the input is not a JSON object of at most %d MiB: %w", MaxEventBytes>>20, err)
+		return Notice{}, fmt.Errorf("the input is not a JSON object of at most %d MiB: %w", maxInputBytes>>20, err)
 	}
 	notice := event.Notice
 	if event.Subagent != "" {
@@ -101,7 +102,8 @@ func (s Spool) Read(name string) (Notice, error) {
 		return notice, err
 	}
 	notice.At = info.ModTime()
-	return notice, json.UnmarshalRead(file, &notice)
+	err = json.UnmarshalRead(file, &notice)
+	return notice, err
 }
 
 // Remove drops a notice, unless another process has.
@@ -113,21 +115,8 @@ func WriteFile(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	staged := path + ".tmp"
-	file, err := os.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-	if err != nil {
+	return config.ReplaceFile(path, func(file *os.File) error {
+		_, err := file.Write(data)
 		return err
-	}
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
-		return errors.Join(err, os.Remove(staged))
-	}
-	if err := os.Rename(staged, path); err != nil {
-		return err
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	})
 }

@@ -1,6 +1,7 @@
 package transcript
 
 import (
+	"bufio"
 	"bytes"
 	"errors"
 	"io"
@@ -46,7 +47,8 @@ const (
 
 // detect finds the file's format and layout.
 func (f *File) detect() error {
-	head, err := f.text().Peek(f.bufferSize())
+	text := f.text()
+	head, err := text.Peek(f.bufferSize())
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
@@ -54,13 +56,14 @@ func (f *File) detect() error {
 	if err != nil && (len(head) == 0 || string(head) == "[]") {
 		return ErrEmpty
 	}
-	found, err := f.sniffLines()
+	isArray := bytes.HasPrefix(head, []byte("["))
+	found, err := sniffLines(text)
 	if err != nil {
 		return err
 	}
 	f.layout.lines = true
 	// A document may have a message on each line, and an array a session on each.
-	if isArray := bytes.HasPrefix(head, []byte("[")); isArray || !found.sessions && !found.format.FromHost() {
+	if isArray || !found.sessions && !found.format.FromHost() {
 		if whole := f.sniffDocument(); whole.sessions || isArray && whole.format != "" {
 			found, f.layout.lines = whole, false
 		}
@@ -74,11 +77,11 @@ func (f *File) detect() error {
 
 // sniffLines lets the first lines vote, since any one may be damaged or of a
 // type that says little. Prose that merely quotes a record is not a transcript.
-func (f *File) sniffLines() (verdict, error) {
+func sniffLines(text *bufio.Reader) (verdict, error) {
 	var best verdict
 	votes := map[verdict]int{}
 	objects, junk := 0, 0
-	l := newLines(f.text())
+	l := newLines(text)
 	for votes[best] < votesNeeded && objects+junk < sniffedLines && l.next() {
 		dec := newDecoder(l)
 		if dec.PeekKind() != '{' {

@@ -17,7 +17,7 @@ const maxHeldBytes = 4 << 20
 // list is held; a long one is only hashed, and then read a second time.
 type draft struct {
 	format      Format
-	parser      *Parser
+	parser      *parser
 	fingerprint fingerprint
 	held        []api.Entry
 	size        int
@@ -35,7 +35,7 @@ func newDraft(format Format) *draft {
 	return &draft{format: format, parser: newListParser(format), fingerprint: newFingerprint()}
 }
 
-func newListParser(format Format) *Parser {
+func newListParser(format Format) *parser {
 	record := addMessage
 	switch format {
 	case FormatShareGPT:
@@ -43,12 +43,12 @@ func newListParser(format Format) *Parser {
 	case FormatPostlude:
 		record = addEntry
 	}
-	return newParser(api.SessionHeader{}, record)
+	return newParser(record)
 }
 
 // take reads the list's next message.
 func (d *draft) take(message []byte) error {
-	entries := d.parser.Parse(message)
+	entries := d.parser.parse(message)
 	d.fingerprint.add(entries)
 	if d.size += len(message); d.size > maxHeldBytes {
 		d.held = nil
@@ -99,6 +99,6 @@ func (d *draft) replay(reread func(start, end int64) (*bufio.Reader, error), put
 	if err != nil {
 		return err
 	}
-	parser := newListParser(d.format)
-	return d.each(text, func(message []byte) error { return put(parser.Parse(message)) })
+	again := newListParser(d.format)
+	return d.each(text, func(message []byte) error { return put(again.parse(message)) })
 }

@@ -14,7 +14,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
@@ -58,33 +57,6 @@ type File struct {
 	// A part of a store has records in place of content.
 	part    *Part
 	records func(visit func([]byte) error) error
-}
-
-// Opener opens files and stores, and remembers what it learns of their
-// sessions. The zero value is ready, and safe for concurrent use.
-type Opener struct {
-	indexing sync.Mutex
-	indexes  map[string]*index // by path
-
-	mu     sync.Mutex
-	places map[string]Place
-	stores []*Store
-}
-
-// Open opens one file. Use an Opener for many.
-func Open(path string) (*File, error) { return new(Opener).Open(path) }
-
-// Open opens a file and detects its format from its content.
-func (o *Opener) Open(path string) (*File, error) {
-	f, err := openFile(path)
-	if err != nil {
-		return nil, err
-	}
-	f.opener = o
-	if err := f.detect(); err != nil {
-		return nil, errors.Join(err, f.Close())
-	}
-	return f, nil
 }
 
 func openFile(path string) (*File, error) {

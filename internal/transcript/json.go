@@ -17,7 +17,7 @@ import (
 // decoding forgives broken Unicode and repeated names, as the hosts do.
 var decoding = json.JoinOptions(api.Lenient, jsontext.AllowDuplicateNames(true))
 
-var errTooLong = fmt.Errorf("one JSON value is longer than %d MiB", MaxLineBytes>>20)
+var errTooLong = fmt.Errorf("one JSON value is longer than %d MiB", maxLineBytes>>20)
 
 // newDecoder returns a decoder of a stream that will not buffer without end.
 func newDecoder(r io.Reader) *jsontext.Decoder {
@@ -34,7 +34,7 @@ type boundedValues struct {
 }
 
 func (b *boundedValues) Read(p []byte) (int, error) {
-	if b.read-b.dec.InputOffset() > MaxLineBytes {
+	if b.read-b.dec.InputOffset() > maxLineBytes {
 		return 0, errTooLong
 	}
 	n, err := b.r.Read(p)

@@ -10,8 +10,8 @@ import (
 	"github.com/postlude-dev/postlude/api"
 )
 
-// MaxLineBytes is the longest record that is read. A longer one counts as damaged.
-const MaxLineBytes = api.MaxEntryBytes
+// maxLineBytes is the longest record that is read. A longer one counts as damaged.
+const maxLineBytes = api.MaxEntryBytes
 
 const hugeLineBytes = 32 << 20
 
@@ -27,7 +27,7 @@ type lines struct {
 }
 
 func newLines(text *bufio.Reader) *lines {
-	return &lines{text: text, limit: MaxLineBytes, ended: true}
+	return &lines{text: text, limit: maxLineBytes, ended: true}
 }
 
 // next moves to the next line that is not blank.

@@ -73,9 +73,9 @@ func isUUID(s string) bool { return len(s) == 36 && uuidPattern.MatchString(s) }
 
 func isUUIDVersion(s string, version byte) bool { return isUUID(s) && s[14] == version }
 
-// idOfHeadless names a host's session whose records give no id: as the host
+// fallbackID names a host's session whose records give no id: as the host
 // named the file, or else by its first entries, which stay as the file grows.
-func (f *File) idOfHeadless(first []api.Entry) string {
+func (f *File) fallbackID(first []api.Entry) string {
 	if id := uuidPattern.FindString(stem(f.path)); id != "" {
 		return id
 	}

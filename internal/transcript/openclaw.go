@@ -51,13 +51,7 @@ func isOpenClawRecord(s shape) bool {
 		s["type"] != "" && s.hasAny("id") && s.hasAny("parentId") && s.hasAny("modelId", "thinkingLevel", "customType")
 }
 
-// NewOpenClawParser returns a parser of OpenClaw's and pi's records, whether
-// they are lines of a file or rows of a database. What the header leaves open
-// is taken from the records.
-func NewOpenClawParser(header api.SessionHeader) *Parser {
-	return newParser(header, new(openClaw).record)
-}
-
+// openClaw reads OpenClaw's and pi's records, whether they are lines of a file or rows of a store.
 type openClaw struct {
 	forkedAt int64 // 0 unless the session is a fork
 }

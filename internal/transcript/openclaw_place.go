@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"io"
-	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -67,34 +66,6 @@ func (p Place) describe(h *api.SessionHeader) {
 	if p.Lane != lanes.FromKey(p.Key) {
 		h.LaneID = &p.Lane
 	}
-}
-
-// Learn notes the places of sessions, by id. OpenClaw forgets a session's key
-// when it archives the file, so what an index once said stays useful.
-func (o *Opener) Learn(places map[string]Place) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.places == nil {
-		o.places = map[string]Place{}
-	}
-	for id, place := range places {
-		if _, known := o.places[id]; place.Key != "" && (!known || place.Lane != lanes.Unknown) {
-			o.places[id] = place
-		}
-	}
-}
-
-// Places returns all that has been learnt, from Learn and from indexes and stores.
-func (o *Opener) Places() map[string]Place {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return maps.Clone(o.places)
-}
-
-func (o *Opener) placeOf(id string) Place {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return cmp.Or(o.places[id], Place{Lane: lanes.Unknown})
 }
 
 // placeOpenClaw completes a header with what only the file's surroundings know.

@@ -2,7 +2,6 @@ package transcript
 
 import (
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/postlude-dev/postlude/api"
@@ -45,15 +44,6 @@ func TestOpenClaw(t *testing.T) {
 	})
 	equal(t, "stats", stats, Stats{Unknown: 1})
 	checkGrowth(t, "a.jsonl", openClawLog)
-
-	parser := NewOpenClawParser(api.SessionHeader{SessionID: "from a table"})
-	var entries []api.Entry
-	for row := range strings.Lines(openClawLog) {
-		entries = append(entries, parser.Parse([]byte(row))...)
-	}
-	equal(t, "entries of rows", entries, s.Entries)
-	equal(t, "id of rows", parser.Header().SessionID, "from a table")
-	equal(t, "stats of rows", parser.Stats(), stats)
 }
 
 func TestLanes(t *testing.T) {

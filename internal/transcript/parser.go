@@ -8,21 +8,20 @@ import (
 	"github.com/postlude-dev/postlude/api"
 )
 
-// Parser turns one session's records into entries, wherever the host kept them.
-type Parser struct {
+// parser turns one session's records into entries, wherever the host kept them.
+type parser struct {
 	builder
 	// record adds a record's entries. It fails, having changed nothing, if the
 	// record is malformed.
 	record func(b *builder, data []byte) error
 }
 
-func newParser(header api.SessionHeader, record func(*builder, []byte) error) *Parser {
-	header.Outcome = api.OutcomeUnknown
-	return &Parser{builder: builder{header: header}, record: record}
+func newParser(record func(*builder, []byte) error) *parser {
+	return &parser{builder: builder{header: api.SessionHeader{Outcome: api.OutcomeUnknown}}, record: record}
 }
 
-// Parse returns the entries of the next record, valid until the next call.
-func (p *Parser) Parse(record []byte) []api.Entry {
+// parse returns the entries of the next record, valid until the next call.
+func (p *parser) parse(record []byte) []api.Entry {
 	if p.record(&p.builder, record) != nil {
 		p.stats.Damaged++
 		// A crash can leave stray bytes in front of a whole record.
@@ -33,23 +32,17 @@ func (p *Parser) Parse(record []byte) []api.Entry {
 	return p.flush()
 }
 
-// Header is what the records so far have said about the session.
-func (p *Parser) Header() api.SessionHeader { return p.header }
-
-// Stats counts the records so far that could not be read.
-func (p *Parser) Stats() Stats { return p.stats }
-
 // readLog reads a host's log.
 func (f *File) readLog(out *output) error {
-	var p *Parser
+	var p *parser
 	identify := f.placeGuest
 	switch f.Format {
 	case FormatClaudeCode:
-		p = newParser(api.SessionHeader{}, (&claudeCode{file: f}).record)
+		p = newParser((&claudeCode{file: f}).record)
 	case FormatCodex:
-		p = newParser(api.SessionHeader{}, new(codex).record)
+		p = newParser(new(codex).record)
 	default:
-		p, identify = NewOpenClawParser(api.SessionHeader{}), f.placeOpenClaw
+		p, identify = newParser(new(openClaw).record), f.placeOpenClaw
 	}
 	defer func() { f.Stats = p.stats }()
 	each := func(visit func([]byte) error) error { return f.eachRecord(f.text(), visit) }
@@ -57,13 +50,13 @@ func (f *File) readLog(out *output) error {
 		each, p.header.SessionID = f.records, f.part.SessionID
 	}
 	err := each(func(record []byte) error {
-		size, entries := len(record), p.Parse(record)
+		size, entries := len(record), p.parse(record)
 		if size > hugeLineBytes {
 			debug.FreeOSMemory() // so that what is sent takes the place of the line
 		}
 		if out.session == nil && len(entries) > 0 {
 			if p.header.SessionID == "" {
-				p.header.SessionID = f.idOfHeadless(entries)
+				p.header.SessionID = f.fallbackID(entries)
 			}
 			identify(&p.header)
 			out.origin = p.origin

@@ -70,17 +70,6 @@ func (o *Opener) OpenStore(ctx context.Context, path string) (*Store, error) {
 	return s, nil
 }
 
-// Close closes the stores. The Opener may be used again.
-func (o *Opener) Close() (err error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for _, s := range o.stores {
-		err = errors.Join(err, s.db.Close())
-	}
-	o.stores = nil
-	return err
-}
-
 func (s *Store) connect(path string) (err error) {
 	if s.path, err = RealPath(path); err != nil {
 		return err

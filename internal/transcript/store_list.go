@@ -79,7 +79,8 @@ func (l *lister) listKeys(ctx context.Context) error {
 			var row indexRow
 			loose(entry).into(&row)
 			facts.parentKey = cmp.Or(facts.parentKey, row.SpawnedBy)
-			if l.keys[key] = facts; updated > l.Active.UnixMilli() {
+			l.keys[key] = facts
+			if updated > l.Active.UnixMilli() {
 				l.Active = time.UnixMilli(updated)
 			}
 			return nil
@@ -124,7 +125,8 @@ func (l *lister) listWindows(ctx context.Context) error {
 			if place.Lane == lanes.Main && (chat == "group" || chat == "channel") {
 				place.Lane = lanes.Unknown
 			}
-			if l.places[id] = place; last < 0 {
+			l.places[id] = place
+			if last < 0 {
 				return nil
 			}
 			// A status is that of the latest run, which ends only a session that is one job.

@@ -17,7 +17,7 @@ import (
 const rowsAtOnce = 256
 
 var rowDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(MaxLineBytes))
+	return zstd.NewReader(nil, zstd.WithDecoderMaxMemory(maxLineBytes))
 })
 
 // Open returns the part as a file of one session. ctx bounds all reading of it.
