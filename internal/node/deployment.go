@@ -44,11 +44,11 @@ func (n *Node) prepareDeployment(ctx context.Context) error {
 		return err
 	}
 	wanted := n.opts.deployment()
-	_, missing := os.Stat(n.dir.SeedPath())
-	seeded := missing == nil
+	_, statErr := os.Stat(n.dir.SeedPath())
+	seeded := statErr == nil
 	switch {
-	case had == "", had == wanted && (!seeded || had != config.Alone):
-	case seeded:
+	case had == "", had == wanted && (!seeded || had != config.Alone): // nothing is in the way
+	case seeded: // a move was cut short or is being taken back, and the seed has all the data
 		err = n.dir.Clear()
 	case had == config.Alone:
 		n.log.Info("moving a single node's data", "to", wanted)
@@ -62,7 +62,8 @@ func (n *Node) prepareDeployment(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if n.seeding.Store(seeded); had == wanted {
+	n.seeding.Store(seeded)
+	if had == wanted {
 		return nil
 	}
 	return n.dir.SetDeployment(wanted)

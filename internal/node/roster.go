@@ -45,6 +45,12 @@ func (r *roster) note(p presence) {
 	maps.DeleteFunc(r.heard, func(_ string, p presence) bool { return p.age() > forgetAfter })
 }
 
+func (r *roster) all() map[string]presence {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return maps.Clone(r.heard)
+}
+
 func (p presence) age() time.Duration { return time.Since(time.UnixMilli(p.Node.LastSeenAt)) }
 
 // seeding reports whether a gateway is about to give the cluster its data.
@@ -117,8 +123,7 @@ func (n *Node) describe() api.Node {
 func (c *core) nodes(ctx context.Context) []api.Node {
 	n := c.node
 	nodes := map[string]api.Node{n.name: n.describe()}
-	n.roster.mu.Lock()
-	for name, p := range n.roster.heard {
+	for name, p := range n.roster.all() {
 		if p.age() > missedAfter {
 			p.Node.Role = api.NodeDown
 		} else if p.Node.Role == api.NodeWriter {
@@ -126,7 +131,6 @@ func (c *core) nodes(ctx context.Context) []api.Node {
 		}
 		nodes[name] = p.Node
 	}
-	n.roster.mu.Unlock()
 
 	if n.opts.Cluster != nil {
 		// JetStream also knows the members that have not spoken since this gateway started.
