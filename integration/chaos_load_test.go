@@ -17,6 +17,7 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/internal/pause"
 	"github.com/postlude-dev/postlude/sdk"
 )
 
@@ -62,7 +63,7 @@ func watch(c *cluster, seed uint64) (w *witness, stop func()) {
 		streams++
 		dice, client := random.New(random.NewPCG(seed, streams)), client.WithRetryBudget(0)
 		callers.Go(func() {
-			for linger(ctx, time.Duration(dice.Int64N(int64(2*every)))) {
+			for pause.For(ctx, time.Duration(dice.Int64N(int64(2*every)))) {
 				call(ctx, client, dice)
 			}
 		})
@@ -81,15 +82,6 @@ func watch(c *cluster, seed uint64) (w *witness, stop func()) {
 	}
 	c.t.Cleanup(stop)
 	return w, stop
-}
-
-// linger reports whether the context is still live.
-func linger(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-	return ctx.Err() == nil
 }
 
 // chaosText follows from the id. Some are too large to ride in the journal.
@@ -129,7 +121,7 @@ func (w *witness) work(ctx context.Context, worker *sdk.Client, dice *random.Ran
 		return
 	}
 	if dice.IntN(100) == 0 {
-		linger(ctx, chaosLease*3/2) // to ack under a lease that another may hold by then
+		pause.For(ctx, chaosLease*3/2) // to ack under a lease that another may hold by then
 	}
 	var jobs sync.WaitGroup
 	defer jobs.Wait()
@@ -171,7 +163,6 @@ func (w *witness) handle(ctx context.Context, worker *sdk.Client, claim api.Clai
 }
 
 func (w *witness) stateCaller() func(context.Context, *sdk.Client, *random.Rand) {
-	methods := []string{"lookup", "observe", "compareAndApply", "consume", "register", "registerIfAbsent", "delete", "deleteIfEqual"}
 	seen := map[string]sdk.Observation[int]{}
 	return func(ctx context.Context, client *sdk.Client, dice *random.Rand) {
 		registers, err := sdk.OpenKeyed[int](client, registersOptions)
@@ -179,10 +170,7 @@ func (w *witness) stateCaller() func(context.Context, *sdk.Client, *random.Rand)
 			return
 		}
 		began := w.clock.Add(1)
-		op := keyedOp{method: methods[dice.IntN(len(methods))], key: fmt.Sprint(w.era.Load()/callsPerEra, "-", dice.IntN(3)), value: int(began)}
-		if op.expected, op.comparison = seen[op.key].Value, seen[op.key].Comparison; op.comparison == "" && op.method == "compareAndApply" {
-			op.method = "observe"
-		}
+		op := chooseOp(dice, fmt.Sprint(w.era.Load()/callsPerEra, "-", dice.IntN(3)), int(began), seen)
 		result, err := op.call(ctx, registers, seen)
 		ended := w.clock.Add(1)
 		switch {

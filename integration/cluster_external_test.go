@@ -160,16 +160,10 @@ func TestANATSMayAskForACertificate(t *testing.T) {
 
 func TestANATSMayAskForATokenOrAKey(t *testing.T) {
 	t.Parallel()
-	user, err := nkeys.CreateUser()
-	check(t, err)
-	public, _ := user.PublicKey() // a new pair has both
-	seed, _ := user.Seed()
-	token, seedFile := rand.Text(), filepath.Join(t.TempDir(), "user.nk")
-	check(t, os.WriteFile(seedFile, seed, 0o600))
-
+	token, user := rand.Text(), newIdentity(t, nkeys.CreateUser)
 	for access, variable := range map[string]string{
-		fmt.Sprintf("token: %q", token):            "NATS_TOKEN=" + token,
-		fmt.Sprintf("users: [{nkey: %q}]", public): "NATS_NKEY=" + seedFile,
+		fmt.Sprintf("token: %q", token):                 "NATS_TOKEN=" + token,
+		fmt.Sprintf("users: [{nkey: %q}]", user.public): "NATS_NKEY=" + tempFile(t, user.seed()),
 	} {
 		m := gatewaysOn(t, 1, []*natsServer{planNATS(t).start(syncAlways, "authorization {"+access+"}")}).nodes[0]
 		m.refuseToStart("Authorization Violation")

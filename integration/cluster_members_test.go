@@ -91,6 +91,38 @@ func TestEveryNodeCanBeReplacedInTurn(t *testing.T) {
 	s.verify(c.gateway, true)
 }
 
+func TestANodeCanBeReplacedAtANewAddress(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	c.awaitWhole()
+	s := stock(c.gateway)
+	moved := c.writer()
+	moved.kill()
+	c.writer()
+	c.end("meanwhile", "text")
+	s.texts["meanwhile"] = "text"
+
+	old, fresh := moved.listen, reserveAddress(t)
+	restartWithNewAddress := func(m *member) {
+		for i, flag := range m.flags {
+			m.flags[i] = strings.ReplaceAll(flag, old, fresh)
+		}
+		m.restart()
+	}
+	moved.dir = filepath.Join(t.TempDir(), "empty")
+	restartWithNewAddress(moved)
+	for _, m := range c.others(moved) {
+		c.awaitWhole()
+		m.terminate()
+		c.end("large", s.texts["large"]) // a duplicate, which only the new node's vote can confirm
+		restartWithNewAddress(m)
+	}
+	s.verify(moved.gateway, true)
+	if status, err := c.admin.Status(t.Context()); err != nil || len(status.Nodes) != len(c.nodes) {
+		t.Errorf("the status lists %+v, %v", status.Nodes, err)
+	}
+}
+
 func TestPurgedTextLeavesEveryNodesFiles(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t)

@@ -21,38 +21,6 @@ import (
 	"github.com/postlude-dev/postlude/sdk"
 )
 
-var filesOptions = api.BlobOptions{Namespace: "files", MaxEntries: 10, MaxBytesPerEntry: 32 << 20, MaxBytesPerNamespace: 64 << 20}
-
-func noise(size int) []byte {
-	data := make([]byte, size)
-	_, _ = rand.Read(data) // documented never to fail
-	return data
-}
-
-func openFiles(t testing.TB, client *sdk.Client) *sdk.Blobs[int] {
-	files, err := sdk.OpenBlobs[int](client, filesOptions)
-	check(t, err)
-	return files
-}
-
-// readBlob returns nil if there is none.
-func readBlob(t testing.TB, client *sdk.Client, key string) []byte {
-	t.Helper()
-	blob, err := openFiles(t, client).Lookup(t.Context(), key)
-	if check(t, err); blob == nil {
-		return nil
-	}
-	defer blob.Close()
-	content, err := io.ReadAll(blob)
-	check(t, err)
-	return content
-}
-
-// command runs an operator's command against the gateway.
-func (g *gateway) command(args ...string) *process {
-	return start(g.t, []string{"POSTLUDE_URL=" + g.url, "POSTLUDE_TOKEN=" + g.adminToken}, append([]string{gatewayBinary}, args...)...)
-}
-
 // unread is a body that notes whether it was asked for.
 type unread struct{ asked atomic.Bool }
 
@@ -242,58 +210,4 @@ func TestFiveNodesSurviveTheLossOfTwo(t *testing.T) {
 		t.Error("the transcript came back changed")
 	}
 	p.finish(claim)
-}
-
-func BenchmarkRecovery(b *testing.B) {
-	for _, way := range []struct {
-		name   string
-		signal syscall.Signal
-	}{{"kill", syscall.SIGKILL}, {"graceful", syscall.SIGTERM}} {
-		for _, victim := range []struct {
-			name   string
-			choose func(*cluster) *member
-		}{{"writer", (*cluster).writer}, {"leader", (*cluster).leader}} {
-			b.Run(way.name+"/"+victim.name, func(b *testing.B) {
-				c := startCluster(b)
-				p := c.install("p")
-				var total, worst time.Duration
-				for b.Loop() {
-					c.awaitWhole()
-					m := victim.choose(c)
-					outage := longestGap(p, func() {
-						m.signal(way.signal)
-						m.wait()
-					})
-					total, worst = total+outage, max(worst, outage)
-					m.restart()
-				}
-				b.ReportMetric(0, "ns/op")
-				b.ReportMetric(total.Seconds()/float64(b.N), "mean-s")
-				b.ReportMetric(worst.Seconds(), "worst-s")
-			})
-		}
-	}
-}
-
-// longestGap is the longest that a session takes from its end to its ack, during a fault and just after.
-func longestGap(p *plugin, fault func()) (longest time.Duration) {
-	var (
-		over    atomic.Bool
-		faulter sync.WaitGroup
-	)
-	defer faulter.Wait()
-	faulter.Go(func() {
-		fault()
-		over.Store(true)
-	})
-	for after := 0; after < 20; {
-		if over.Load() {
-			after++
-		}
-		began := time.Now()
-		p.gateway.end(rand.Text(), "text")
-		p.finish(p.claim())
-		longest = max(longest, time.Since(began))
-	}
-	return longest
 }

@@ -109,3 +109,8 @@ func (g *gateway) request(token, method, path string, body io.Reader) (int, []by
 	check(g.t, err)
 	return response.StatusCode, answer
 }
+
+// command runs an operator's command against the gateway.
+func (g *gateway) command(args ...string) *process {
+	return start(g.t, []string{"POSTLUDE_URL=" + g.url, "POSTLUDE_TOKEN=" + g.adminToken}, append([]string{gatewayBinary}, args...)...)
+}

@@ -105,3 +105,9 @@ func check(t testing.TB, err error) {
 		t.Fatal(err)
 	}
 }
+
+func tempFile(t testing.TB, content []byte) string {
+	path := filepath.Join(t.TempDir(), "file")
+	check(t, os.WriteFile(path, content, 0o600))
+	return path
+}

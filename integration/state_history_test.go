@@ -26,6 +26,15 @@ type keyedOp struct {
 	comparison      string
 }
 
+func chooseOp(dice *rand.Rand, key string, value int, seen map[string]sdk.Observation[int]) keyedOp {
+	methods := []string{"lookup", "observe", "compareAndApply", "consume", "register", "registerIfAbsent", "delete", "deleteIfEqual"}
+	op := keyedOp{method: methods[dice.IntN(len(methods))], key: key, value: value, expected: seen[key].Value, comparison: seen[key].Comparison}
+	if op.method == "compareAndApply" && op.comparison == "" {
+		op.method = "observe"
+	}
+	return op
+}
+
 // keyedResult is a call's answer, or that it never came.
 type keyedResult struct {
 	value         int
@@ -93,7 +102,6 @@ var keyedModel = porcupine.Model{
 func TestKeyedHistoriesAreLinearizableAcrossAKill(t *testing.T) {
 	t.Parallel()
 	const callers, calls = 8, 400
-	methods := []string{"lookup", "observe", "compareAndApply", "consume", "register", "registerIfAbsent", "delete", "deleteIfEqual"}
 	g := startGateway(t)
 	p := g.install("p")
 	clients := []*sdk.Client{p.Client, g.client(p.token), g.client(p.token)} // so that calls both share batches and race them
@@ -114,10 +122,7 @@ func TestKeyedHistoriesAreLinearizableAcrossAKill(t *testing.T) {
 					after++
 				}
 				began := clock.Add(1)
-				op := keyedOp{method: methods[random.IntN(len(methods))], key: fmt.Sprint(random.IntN(4)), value: int(began)}
-				if op.expected, op.comparison = seen[op.key].Value, seen[op.key].Comparison; op.comparison == "" {
-					op.method = "observe"
-				}
+				op := chooseOp(random, fmt.Sprint(random.IntN(4)), int(began), seen)
 				result, err := op.call(t.Context(), store, seen)
 				ended := clock.Add(1)
 				if api.CodeOf(err) == api.CodeOutcomeUnknown {

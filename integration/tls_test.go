@@ -9,8 +9,6 @@ import (
 	"encoding/pem"
 	"math/big"
 	"net"
-	"os"
-	"path/filepath"
 	"runtime"
 	"testing"
 	"time"
@@ -29,9 +27,7 @@ func selfSigned(t *testing.T) (certFile, keyFile string) {
 	key, err := x509.MarshalPKCS8PrivateKey(private)
 	check(t, err)
 	write := func(kind string, der []byte) string {
-		file := filepath.Join(t.TempDir(), "file.pem")
-		check(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600))
-		return file
+		return tempFile(t, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}))
 	}
 	return write("CERTIFICATE", cert), write("PRIVATE KEY", key)
 }
