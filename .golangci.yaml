@@ -55,7 +55,7 @@ linters:
           allow: [*pack, *api, *lanes, *config, *store, &kv github.com/postlude-dev/postlude/kv]
         services:
           <<: *layer
-          files: ["${config-path}/internal/{auth,dispatch,relay}/**"]
+          files: ["${config-path}/internal/{auth,dispatch,relay,watchers}/**"]
           allow: [*pack, *api, *lanes, *pause, *config, *broker, *store, *kv, &ledger github.com/postlude-dev/postlude/ledger]
         gateway:
           <<: *layer
@@ -64,7 +64,8 @@ linters:
             github.com/postlude-dev/postlude/internal/auth, github.com/postlude-dev/postlude/internal/console,
             github.com/postlude-dev/postlude/internal/dispatch, github.com/postlude-dev/postlude/internal/doctor,
             github.com/postlude-dev/postlude/internal/metrics, github.com/postlude-dev/postlude/internal/relay,
-            github.com/postlude-dev/postlude/internal/server, github.com/postlude-dev/postlude/internal/node]
+            github.com/postlude-dev/postlude/internal/server, github.com/postlude-dev/postlude/internal/node,
+            github.com/postlude-dev/postlude/internal/watchers]
         programs:
           files: ["${config-path}/{cmd,internal/cli}/**"]
           deny: [{pkg: github.com/postlude-dev/postlude/gatewaytest, desc: it is for tests}]

@@ -8,7 +8,7 @@ RUN CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags=-s -o /out/ ./cmd/
 FROM debian:stable-slim
 # The authorities are for a NATS or a gateway behind TLS, and curl is for the health check.
 RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates curl && rm -rf /var/lib/apt/lists/* \
-    && useradd --system --uid 10001 postlude && install -d -o postlude -m 700 /var/lib/postlude
+    && useradd --system --create-home --uid 10001 postlude && install -d -o postlude -m 700 /var/lib/postlude
 COPY --from=build /out/ /usr/local/bin/
 USER postlude
 # With this address, serve also wants POSTLUDE_TLS_CERT and POSTLUDE_TLS_KEY, or POSTLUDE_ALLOW_PLAINTEXT.

@@ -2,7 +2,7 @@ version: "3"
 
 tasks:
   default:
-    cmd: task --list
+    cmd: "{{.TASK_EXE}} --list"
     silent: true
 
   build:
@@ -26,9 +26,6 @@ tasks:
     cmd: go test ./integration -run TestChaos -faults 200 -timeout 0 -v
 
   bench:
-    desc: Measure throughput, latency and memory with the real programs
-    cmds:
-      - go test ./integration -run '^$' -bench 'Claims' -benchtime 50000x
-      - go test ./integration -run '^$' -bench 'Latency' -benchtime 1000x
-      - go test ./integration -run '^$' -bench 'ThreeNodes' -benchtime 10000x
-      - go test ./integration -run '^$' -bench 'LargeTranscript|Backlog' -benchtime 1x -timeout 0
+    desc: Measure Postlude beside River, asynq, BullMQ and JetStream
+    dir: bench
+    cmd: go run . {{.CLI_ARGS}}

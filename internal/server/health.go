@@ -4,6 +4,7 @@ import (
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/internal/doctor"
 	"github.com/postlude-dev/postlude/internal/metrics"
+	"github.com/postlude-dev/postlude/internal/watchers"
 	"github.com/postlude-dev/postlude/ledger"
 )
 
@@ -24,13 +25,19 @@ func (s *Server) healthRoutes() {
 		return err
 	})
 	route(s, "GET /v1/findings", admins, "Look for what commonly goes wrong", s.findings)
+	route(s, "POST /v1/sources", hosts, "Report on a watcher's sources", updating(s, func(l *ledger.Ledger, _ *call, report *api.Watcher) (api.Watcher, error) {
+		return watchers.Report(l, report)
+	}))
+	route(s, "GET /v1/sources", admins, "List watchers and their sources", viewing(s, func(l *ledger.Ledger, _ *call, _ *none) (api.WatcherList, error) {
+		return watchers.List(l)
+	}))
 }
 
 func (s *Server) findings(c *call, _ *none) (_ api.Findings, err error) {
 	facts := doctor.Facts{Neglected: map[string]int64{}, Lanes: map[string]int{}}
 	err = s.dispatch.View(c.ctx, func(l *ledger.Ledger) error {
-		watchers, err := listWatchers(l, c, nil)
-		if facts.Watchers = watchers.Watchers; err != nil {
+		list, err := watchers.List(l)
+		if facts.Watchers = list.Watchers; err != nil {
 			return err
 		}
 		return sampleLanes(l, facts.Lanes)

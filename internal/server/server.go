@@ -42,7 +42,6 @@ func New(d *dispatch.Dispatcher, log hclog.Logger) *Server {
 	s.operatorRoutes()
 	s.deadLetterRoutes()
 	s.backfillRoutes()
-	s.sourceRoutes()
 	s.backupRoutes()
 	s.stateRoutes()
 	s.sectionRoutes()

@@ -1,4 +1,5 @@
-package server
+// Package watchers keeps what watchers report about the paths that they follow.
+package watchers
 
 import (
 	"cmp"
@@ -16,7 +17,7 @@ import (
 const (
 	tableWatchers = store.TableWatchers // id: watcherRow, as JSON
 
-	watcherListedMs = int64(30 * 24 * time.Hour / time.Millisecond)
+	listedMs = int64(30 * 24 * time.Hour / time.Millisecond)
 )
 
 type watcherRow struct {
@@ -25,13 +26,9 @@ type watcherRow struct {
 	FirstScans map[string]int64 `json:"firstScans"`
 }
 
-func (s *Server) sourceRoutes() {
-	route(s, "POST /v1/sources", hosts, "Report on a watcher's sources", updating(s, reportSources))
-	route(s, "GET /v1/sources", admins, "List watchers and their sources", viewing(s, listWatchers))
-}
-
-func reportSources(l *ledger.Ledger, _ *call, report *api.Watcher) (api.Watcher, error) {
-	if err := checkWatcher(report); err != nil {
+// Report stores a report, and returns what is now held of its watcher.
+func Report(l *ledger.Ledger, report *api.Watcher) (api.Watcher, error) {
+	if err := check(report); err != nil {
 		return api.Watcher{}, err
 	}
 	key, row := store.Table(tableWatchers).Text(report.ID), watcherRow{FirstScans: map[string]int64{}}
@@ -62,7 +59,7 @@ func reportSources(l *ledger.Ledger, _ *call, report *api.Watcher) (api.Watcher,
 	return row.Watcher, err
 }
 
-func checkWatcher(w *api.Watcher) error {
+func check(w *api.Watcher) error {
 	tooLong := func(text string) bool { return len(text) > api.MaxErrorBytes }
 	switch {
 	case w.ID == "":
@@ -81,13 +78,14 @@ func checkWatcher(w *api.Watcher) error {
 	return nil
 }
 
-func listWatchers(l *ledger.Ledger, _ *call, _ *none) (list api.WatcherList, err error) {
+// List returns the watchers that have reported lately, by machine.
+func List(l *ledger.Ledger) (list api.WatcherList, err error) {
 	for _, stored := range l.Tx().Scan(store.Table(tableWatchers)) {
 		var row watcherRow
 		if err := json.Unmarshal(stored, &row); err != nil {
 			return list, err
 		}
-		if row.ReportedAt > l.Now()-watcherListedMs {
+		if row.ReportedAt > l.Now()-listedMs {
 			list.Watchers = append(list.Watchers, row.Watcher)
 		}
 	}
