@@ -17,7 +17,6 @@ type asynqQueue struct {
 	// redis puts concurrent commands in one pipeline, in order. A command waits only when its result is read.
 	redis    redis.UniversalClient
 	producer *asynq.Client
-	wredis redis.UniversalClient
 }
 
 func startAsynq(ctx context.Context, r *rig) (queue, error) {
@@ -25,19 +24,13 @@ func startAsynq(ctx context.Context, r *rig) (queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	mk := func() redis.UniversalClient {
 	client := redis.NewClient(&redis.Options{Addr: loopback + ":" + port, PoolSize: 512})
 	r.onClose(func() { _ = client.Close() })
-	if knob("AP", 1) == 0 { return client }
-	pipelined, err := client.AsyncAutoPipelineWithOptions(&redis.AutoPipelineOptions{MaxBatchSize: knob("BATCH", 1000), MaxBatchBytes: 1<<20, FullDuplex: knob("FD", 0) == 1})
+	pipelined, err := client.AsyncAutoPipelineWithOptions(&redis.AutoPipelineOptions{MaxBatchSize: 1000, MaxBatchBytes: 1 << 20, FullDuplex: true})
 	if err != nil {
-		panic(err)
+		return nil, err
 	}
-	return pipelined }
-	p := mk()
-	w := p
-	if knob("SPLIT", 0) == 1 { w = mk() }
-	return &asynqQueue{rig: r, redis: p, wredis: w, producer: asynq.NewClientFromRedisClient(p)}, nil
+	return &asynqQueue{rig: r, redis: pipelined, producer: asynq.NewClientFromRedisClient(pipelined)}, nil
 }
 
 func (q *asynqQueue) produce(ctx context.Context, t *tally) error {
@@ -66,9 +59,8 @@ func (q *asynqQueue) work(_ context.Context, t *tally) (func(), error) {
 	// A server fetches one task at a time, so speed comes from having many.
 	each, poll := 32, 20*time.Millisecond
 	if q.scenario.paced() {
-		each, poll = 1, 2*time.Millisecond
+		each, poll = 1, time.Millisecond
 	}
-	each, poll = knob("EACH", each), time.Duration(knob("POLL", int(poll/time.Microsecond)))*time.Microsecond
 	var servers []*asynq.Server
 	stop := func() {
 		var stopping sync.WaitGroup
@@ -79,7 +71,7 @@ func (q *asynqQueue) work(_ context.Context, t *tally) (func(), error) {
 	}
 	for i := range each * consumers {
 		consumer := i % consumers
-		server := asynq.NewServerFromRedisClient(q.wredis, asynq.Config{
+		server := asynq.NewServerFromRedisClient(q.redis, asynq.Config{
 			Concurrency: 8, Queues: map[string]int{consumerName(consumer): 1}, TaskCheckInterval: poll, LogLevel: asynq.FatalLevel,
 		})
 		err := server.Start(asynq.HandlerFunc(func(ctx context.Context, task *asynq.Task) error {
@@ -87,7 +79,7 @@ func (q *asynqQueue) work(_ context.Context, t *tally) (func(), error) {
 			if err != nil {
 				return err
 			}
-			return q.deliver(t, consumer, session, func() (string, error) { return q.wredis.Get(ctx, transcriptKey(session)).Result() })
+			return q.deliver(t, consumer, session, func() (string, error) { return q.redis.Get(ctx, transcriptKey(session)).Result() })
 		}))
 		if err != nil {
 			stop()

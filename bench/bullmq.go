@@ -60,12 +60,11 @@ func startBullMQ(ctx context.Context, r *rig) (queue, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Node works on one core, so throughput needs several processes.
-	shares := min(consumers, runtime.NumCPU())
+	// Node works on one core, so throughput needs several processes, as long as Redis keeps its own.
+	shares := min(consumers, max(1, runtime.NumCPU()/2))
 	if r.scenario.paced() {
 		shares = 1
 	}
-	shares = knob("SHARES", shares)
 	q := &bullMQQueue{rig: r, obeyed: make(chan struct{}, shares)}
 	for share := range shares {
 		settings, err := json.Marshal(map[string]any{
@@ -76,7 +75,7 @@ func startBullMQ(ctx context.Context, r *rig) (queue, error) {
 		if err != nil {
 			return nil, err
 		}
-		node := command(r.node, "--max-semi-space-size="+knobs("SEMI", "64"), filepath.Join(bullMQDir, "build", "client.js"), string(settings))
+		node := command(r.node, "--max-semi-space-size=64", filepath.Join(bullMQDir, "build", "client.js"), string(settings))
 		orders, err := node.StdinPipe()
 		if err != nil {
 			return nil, err

@@ -19,28 +19,19 @@ type groupReply[Answer any] struct {
 	err     error
 }
 
-// newGrouper has up to inFlight calls of send under way, until ctx ends. Answers are by session.
-func newGrouper[Answer any](ctx context.Context, inFlight int, send func(context.Context, []int) (map[int]Answer, error)) grouper[Answer] {
+// newGrouper makes one call of send at a time, until ctx ends. Answers are by session.
+func newGrouper[Answer any](ctx context.Context, send func(context.Context, []int) (map[int]Answer, error)) grouper[Answer] {
 	g := grouper[Answer]{make(chan groupedCall[Answer], 4096)}
-	free := make(chan struct{}, inFlight)
 	go func() {
-		for {
-			free <- struct{}{}
-			calls := g.gather(ctx)
-			if calls == nil {
-				return
+		for calls := g.gather(ctx); calls != nil; calls = g.gather(ctx) {
+			sessions := make([]int, len(calls))
+			for i, call := range calls {
+				sessions[i] = call.session
 			}
-			go func() {
-				sessions := make([]int, len(calls))
-				for i, call := range calls {
-					sessions[i] = call.session
-				}
-				answers, err := send(ctx, sessions)
-				for _, call := range calls {
-					call.reply <- groupReply[Answer]{answers, err}
-				}
-				<-free
-			}()
+			answers, err := send(ctx, sessions)
+			for _, call := range calls {
+				call.reply <- groupReply[Answer]{answers, err}
+			}
 		}
 	}()
 	return g

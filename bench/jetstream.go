@@ -2,10 +2,10 @@ package main
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
 	"flag"
 	"os"
-	"strconv"
 	"syscall"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -61,7 +61,7 @@ func startJetStream(ctx context.Context, r *rig) (queue, error) {
 	if q.js, err = jetstream.New(conn, jetstream.WithPublishAsyncMaxPending(1<<16)); err != nil {
 		return nil, err
 	}
-	q.transcripts, err = q.js.CreateStream(ctx, jetstream.StreamConfig{Name: "transcripts", Subjects: []string{"transcript.*"}, AllowDirect: true})
+	q.transcripts, err = q.js.CreateStream(ctx, jetstream.StreamConfig{Name: "transcripts", Subjects: []string{"transcript"}, AllowDirect: true})
 	if err != nil {
 		return nil, err
 	}
@@ -77,40 +77,48 @@ func (q *jetStreamQueue) produce(ctx context.Context, t *tally) error {
 	return q.scenario.drive(ctx, t, q.end)
 }
 
-// end has the transcripts stored before it sends their claims, since two streams keep no order between them.
+// end has the transcripts stored first, so that each claim can name its transcript by sequence.
 func (q *jetStreamQueue) end(ctx context.Context, sessions []int) error {
-	var transcripts, claims []*nats.Msg
-	for _, session := range sessions {
-		if !q.bare {
-			transcripts = append(transcripts, &nats.Msg{Subject: transcriptKey(session), Data: []byte(transcript(session))})
+	stored := make([]uint64, len(sessions))
+	if !q.bare {
+		transcripts := make([]*nats.Msg, len(sessions))
+		for i, session := range sessions {
+			transcripts[i] = &nats.Msg{Subject: "transcript", Data: []byte(transcript(session))}
 		}
+		var err error
+		if stored, err = q.publish(ctx, transcripts); err != nil {
+			return err
+		}
+	}
+	var claims []*nats.Msg
+	for i, session := range sessions {
+		body := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(session)), stored[i])
 		for consumer := range consumers {
-			claims = append(claims, &nats.Msg{Subject: "claim." + consumerName(consumer), Data: strconv.AppendInt(nil, int64(session), 10)})
+			claims = append(claims, &nats.Msg{Subject: "claim." + consumerName(consumer), Data: body})
 		}
 	}
-	if err := q.publish(ctx, transcripts); err != nil {
-		return err
-	}
-	return q.publish(ctx, claims)
+	_, err := q.publish(ctx, claims)
+	return err
 }
 
-func (q *jetStreamQueue) publish(ctx context.Context, messages []*nats.Msg) (err error) {
+func (q *jetStreamQueue) publish(ctx context.Context, messages []*nats.Msg) (sequences []uint64, err error) {
 	answers := make([]jetstream.PubAckFuture, len(messages))
 	for i, message := range messages {
 		if answers[i], err = q.js.PublishMsgAsync(message); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	for _, answer := range answers {
 		select {
-		case <-answer.Ok():
+		case ack := <-answer.Ok():
+			sequences = append(sequences, ack.Sequence)
 		case err := <-answer.Err():
-			return err
+			return nil, err
 		case <-ctx.Done():
-			return context.Cause(ctx)
+			return nil, context.Cause(ctx)
 		}
 	}
-	return nil
+	return sequences, nil
 }
 
 func (q *jetStreamQueue) work(ctx context.Context, t *tally) (func(), error) {
@@ -137,12 +145,9 @@ func (q *jetStreamQueue) work(ctx context.Context, t *tally) (func(), error) {
 }
 
 func (q *jetStreamQueue) handle(ctx context.Context, t *tally, consumer int, message jetstream.Msg) error {
-	session, err := strconv.Atoi(string(message.Data()))
-	if err != nil {
-		return err
-	}
-	err = q.deliver(t, consumer, session, func() (string, error) {
-		stored, err := q.transcripts.GetLastMsgForSubject(ctx, transcriptKey(session))
+	session, sequence := binary.BigEndian.Uint64(message.Data()), binary.BigEndian.Uint64(message.Data()[8:])
+	err := q.deliver(t, consumer, int(session), func() (string, error) {
+		stored, err := q.transcripts.GetMsg(ctx, sequence)
 		if err != nil {
 			return "", err
 		}

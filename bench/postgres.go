@@ -7,7 +7,6 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -54,7 +53,7 @@ func (r *rig) startPostgres(ctx context.Context) (*pgxpool.Pool, error) {
 		return nil, err
 	}
 	args := []string{"-p", port}
-	for _, setting := range slices.Concat(postgresSettings, strings.Fields(knobs("PG", ""))) {
+	for _, setting := range postgresSettings {
 		args = append(args, "-c", setting)
 	}
 	pool, err := pgxpool.New(ctx, fmt.Sprintf("postgres://bench@%s:%s/postgres?sslmode=disable&pool_max_conns=32", loopback, port))

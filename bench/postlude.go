@@ -117,7 +117,7 @@ func (q *postludeQueue) end(ctx context.Context, numbers []int) error {
 
 func (q *postludeQueue) work(ctx context.Context, t *tally) (func(), error) {
 	ctx, stop := context.WithCancel(ctx)
-	options := sdk.WorkOptions{Concurrency: knob("SLOTS", postludeSlots), OnDone: func(report sdk.Report) {
+	options := sdk.WorkOptions{Concurrency: postludeSlots, OnDone: func(report sdk.Report) {
 		if report.State == api.StateProcessed {
 			q.processed.Add(1)
 		} else {

@@ -10,7 +10,9 @@ import (
 	"time"
 )
 
-func dieWithParent(attributes *syscall.SysProcAttr, signal syscall.Signal) { attributes.Pdeathsig = signal }
+func dieWithParent(attributes *syscall.SysProcAttr, signal syscall.Signal) {
+	attributes.Pdeathsig = signal
+}
 
 // processorTimes gives what each process has used, to a hundredth of a second.
 func processorTimes() map[int]processorTime {

@@ -43,7 +43,7 @@ func startRiver(ctx context.Context, r *rig) (queue, error) {
 		return nil, err
 	}
 	_, err = pool.Exec(ctx, `CREATE TABLE transcripts (session bigint PRIMARY KEY, body bytea NOT NULL);
-		ALTER TABLE transcripts ALTER body `+knobs("STORE", "SET STORAGE PLAIN"))
+		ALTER TABLE transcripts ALTER body SET STORAGE PLAIN`) // compressing costs more than it saves
 	if err != nil {
 		return nil, err
 	}
@@ -52,16 +52,15 @@ func startRiver(ctx context.Context, r *rig) (queue, error) {
 }
 
 func (q *riverQueue) config() *river.Config {
-	cooldown := 20 * time.Millisecond
+	cooldown := 50 * time.Millisecond
 	if q.scenario.backlog {
 		cooldown = 2 * time.Millisecond
 	} else if q.scenario.paced() {
 		cooldown = time.Millisecond
 	}
-	cooldown = time.Duration(knob("COOL", int(cooldown/time.Millisecond))) * time.Millisecond
 	return &river.Config{
 		FetchCooldown:     cooldown,
-		FetchPollInterval: max(cooldown, time.Duration(knob("POLL", 20))*time.Millisecond),
+		FetchPollInterval: max(cooldown, 20*time.Millisecond),
 		Logger:            slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError})),
 	}
 }
@@ -69,7 +68,7 @@ func (q *riverQueue) config() *river.Config {
 func (q *riverQueue) produce(ctx context.Context, t *tally) error {
 	if q.scenario.batch > 1 {
 		err := q.scenario.drive(ctx, t, q.insert)
-		if err == nil && q.scenario.backlog && knob("ANALYZE", 1) == 1 {
+		if err == nil && q.scenario.backlog {
 			// A backlog that had built up over time would have its statistics.
 			_, err = q.pool.Exec(ctx, "ANALYZE river_job")
 		}
@@ -77,7 +76,7 @@ func (q *riverQueue) produce(ctx context.Context, t *tally) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	inserts := newGrouper(ctx, knob("INS", 1), func(ctx context.Context, sessions []int) (map[int]struct{}, error) {
+	inserts := newGrouper(ctx, func(ctx context.Context, sessions []int) (map[int]struct{}, error) {
 		return nil, q.insert(ctx, sessions)
 	})
 	return q.scenario.drive(ctx, t, func(ctx context.Context, sessions []int) error {
@@ -95,31 +94,26 @@ func (q *riverQueue) insert(ctx context.Context, sessions []int) error {
 			jobs = append(jobs, river.InsertManyParams{Args: riverClaim{consumer, session}, InsertOpts: options})
 		}
 	}
-	return pgx.BeginFunc(ctx, q.pool, func(tx pgx.Tx) (err error) {
-		if !q.bare {
-			if q.scenario.paced() && knob("ONE", 1) == 1 {
-				var bodies [][]byte
-				for _, s := range sessions {
-					bodies = append(bodies, []byte(transcript(s)))
-				}
-				_, err = tx.Exec(ctx, "INSERT INTO transcripts SELECT unnest($1::bigint[]), unnest($2::bytea[])", sessions, bodies)
-			} else {
-				rows := pgx.CopyFromSlice(len(sessions), func(i int) ([]any, error) {
-					return []any{sessions[i], []byte(transcript(sessions[i]))}, nil
-				})
-				_, err = tx.CopyFrom(ctx, pgx.Identifier{"transcripts"}, []string{"session", "body"}, rows)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		if knob("FAST", 1) == 0 {
-			_, err = q.producer.InsertManyTx(ctx, tx, jobs)
+	return pgx.BeginFunc(ctx, q.pool, func(tx pgx.Tx) error {
+		if err := q.store(ctx, tx, sessions); err != nil {
 			return err
 		}
-		_, err = q.producer.InsertManyFastTx(ctx, tx, jobs)
+		_, err := q.producer.InsertManyFastTx(ctx, tx, jobs)
 		return err
 	})
+}
+
+func (q *riverQueue) store(ctx context.Context, tx pgx.Tx, sessions []int) (err error) {
+	row := func(i int) ([]any, error) { return []any{sessions[i], []byte(transcript(sessions[i]))}, nil }
+	switch {
+	case q.bare:
+	case len(sessions) == 1: // a COPY takes more round trips
+		values, _ := row(0)
+		_, err = tx.Exec(ctx, "INSERT INTO transcripts VALUES ($1, $2)", values...)
+	default:
+		_, err = tx.CopyFrom(ctx, pgx.Identifier{"transcripts"}, []string{"session", "body"}, pgx.CopyFromSlice(len(sessions), row))
+	}
+	return err
 }
 
 func (q *riverQueue) transcripts(ctx context.Context, sessions []int) (map[int]string, error) {
@@ -143,8 +137,8 @@ func (q *riverQueue) work(ctx context.Context, t *tally) (func(), error) {
 	q.onClose(stopReading)
 	var reads [consumers]grouper[string]
 	for consumer := range consumers {
-		config.Queues[consumerName(consumer)] = river.QueueConfig{MaxWorkers: knob("WORKERS", 2000)}
-		reads[consumer] = newGrouper(reading, knob("READS", 1), q.transcripts)
+		config.Queues[consumerName(consumer)] = river.QueueConfig{MaxWorkers: 2000}
+		reads[consumer] = newGrouper(reading, q.transcripts)
 	}
 	river.AddWorker(config.Workers, river.WorkFunc(func(ctx context.Context, job *river.Job[riverClaim]) error {
 		return q.deliver(t, job.Args.Consumer, job.Args.Session, func() (string, error) {

@@ -153,9 +153,6 @@ func (r *rig) round(ctx context.Context, q queue, sessions int) (s sample, err e
 	s.ClaimsPerSecond = claims / ended.at.Sub(began.at).Seconds()
 	s.clientMicros = float64((ended.client - began.client).Microseconds()) / claims
 	s.serverMicros = float64((ended.server - began.server).Microseconds()) / claims
-	if knob("V", 0) == 1 {
- println(s.String())
-}
 	waits := t.waits()
 	s.P50Ms, s.P99Ms = quantile(waits, 0.5), quantile(waits, 0.99)
 	return s, nil

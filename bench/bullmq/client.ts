@@ -29,7 +29,6 @@ class Report {
   completed = 0;
   obeyed = false;
 }
-const knob = (n: string, d: number) => Number(process.env["K_" + n] ?? d);
 
 const settings = JSON.parse(process.argv[2] ?? "") as Settings;
 const { share, shares, bare, transcriptBytes, batch, intervalMs } = settings;
@@ -74,11 +73,11 @@ function grouped<Answer>(send: (sessions: number[]) => Promise<Answer[]>): (sess
   };
 }
 
-const connect = (ap: number) => new Redis({ host: settings.host, port: Number(settings.port), maxRetriesPerRequest: null, enableAutoPipelining: ap === 1 });
-const producing = connect(knob("PAP", 0));
-const working = connect(knob("WAP", 1));
+const connect = () => new Redis({ host: settings.host, port: Number(settings.port), maxRetriesPerRequest: null });
+const producing = connect();
+const working = connect();
 const queues = range(0, settings.consumers).map(
-  (consumer) => new Queue<number>(`consumer-${consumer}`, { connection: producing, defaultJobOptions: { removeOnComplete: true }, ...(knob("EV", 0) ? {streams: {events: {maxLen: knob("EV", 0)}}} : {}) }),
+  (consumer) => new Queue<number>(`consumer-${consumer}`, { connection: producing, defaultJobOptions: { removeOnComplete: true } }),
 );
 
 /** The transcripts go first on the connection, so they are stored before their jobs. */
@@ -86,7 +85,7 @@ function end(sessions: number[]): Promise<unknown[]> {
   const jobs = sessions.map((session) => ({ name: "claim", data: session }));
   return Promise.all([
     bare || producing.mset(sessions.flatMap((session) => [transcriptKey(session), transcript(session)])),
-    ...queues.map((queue) => sessions.length === 1 && knob("ADD", 0) ? queue.add("claim", sessions[0]!) : queue.addBulk(jobs)),
+    ...queues.map((queue) => queue.addBulk(jobs)),
   ]);
 }
 
@@ -101,7 +100,7 @@ async function produce(first: number, count: number): Promise<void> {
       const sessions = range(first + call * batch, first + Math.min((call + 1) * batch, count));
       if (intervalMs) await sleep(Math.max(0, began + call * intervalMs - now()));
       report.sent.push({ at: now(), sessions });
-      await (batch > 1 || intervalMs || knob("NOGROUP", 0) ? end(sessions) : endOne(first + call));
+      await (batch > 1 || intervalMs ? end(sessions) : endOne(first + call));
     }
   };
   await Promise.all(mine(settings.producers).map(producer));
@@ -113,14 +112,14 @@ function fail(error: unknown): never {
 }
 
 function work(consumer: number): Worker<number> {
-  const read = knob("MGET", 1) ? grouped((sessions) => working.mget(sessions.map(transcriptKey))) : (s: number) => working.get(transcriptKey(s));
+  const read = grouped((sessions) => working.mget(sessions.map(transcriptKey)));
   const handle = async ({ data: session }: { data: number }) => {
     if (!bare && (await read(session)) !== transcript(session)) {
       throw new Error(`consumer-${consumer} got the wrong transcript for session ${session}`);
     }
     report.handled.push([now(), consumer, session]);
   };
-  return new Worker<number>(`consumer-${consumer}`, handle, { connection: working, concurrency: knob("CONC", 100) })
+  return new Worker<number>(`consumer-${consumer}`, handle, { connection: working, concurrency: 100 })
     .on("completed", () => report.completed++)
     .on("failed", (_, error) => fail(error))
     .on("error", fail);
@@ -138,7 +137,7 @@ for await (const line of createInterface(process.stdin)) {
       await produce(order.first, order.sessions);
       break;
     case "work":
-      workers = mine(settings.consumers).flatMap((c) => range(0, knob("WK", 1)).map(() => work(c)));
+      workers = mine(settings.consumers).map(work);
       await Promise.all(workers.map((worker) => worker.waitUntilReady()));
       break;
     case "stop":
