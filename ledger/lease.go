@@ -109,10 +109,12 @@ func (l *Ledger) RefreshLeases(consumer uint64, cursor store.Key) store.Key {
 	return l.walk(consumer, phaseLeased, phaseLeased, cursor, func(c *claim) { l.extend(c, c.LeaseMs) })
 }
 
-// Reap ends a claim's lease if it has run out.
-func (l *Ledger) Reap(ref Ref) {
-	if c := l.findClaim(ref); c != nil && c.Phase == phaseLeased && c.ExpiresAt <= l.clock.Now && l.lapse(c) {
-		l.admit(c)
+// Reap ends those of the claims' leases that have run out.
+func (l *Ledger) Reap(refs ...Ref) {
+	for _, ref := range refs {
+		if c := l.findClaim(ref); c != nil && c.Phase == phaseLeased && c.ExpiresAt <= l.clock.Now && l.lapse(c) {
+			l.admit(c)
+		}
 	}
 }
 

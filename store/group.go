@@ -125,6 +125,12 @@ func (g *group) inOrder() *btree.BTreeG[*cell] {
 	return g.sorted
 }
 
+// batchBytes is enough for close, and for the position that follows.
+func (g *group) batchBytes() int {
+	const rowFraming, slack = 8, 256
+	return g.size + rowFraming*len(g.changed) + slack
+}
+
 // close adds the group's changes to a batch, returns the hooks to run after
 // it, and leaves the group ready for the next updates.
 func (g *group) close(batch *pebble.Batch) (hooks []func(), err error) {

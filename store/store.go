@@ -18,6 +18,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
+	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/go-hclog"
 
@@ -97,12 +98,16 @@ func pebbleOptions(opts Options) *pebble.Options {
 		CacheSize:                   96 << 20, // memtables count against it
 		MemTableSize:                24 << 20,
 		MemTableStopWritesThreshold: 3,
-		L0CompactionThreshold:       4,
+		L0CompactionThreshold:       12, // a claim is rewritten twice in its life, and most lives are short
 		L0StopWritesThreshold:       64,
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // the levels below inherit it
+	// A flush is mostly content that is compressed already, and rows that will soon be replaced.
+	options.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
+	options.Levels[1].Compression = func() *sstable.CompressionProfile { return sstable.FastestCompression }
 	options.Experimental.SpanPolicyFunc = filesByTable
 	options.Levels[0].BlockSize = 16 << 10
+	zz(options)
 	return options
 }
 
@@ -112,7 +117,7 @@ func filesByTable(first []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
 	if len(first) > 0 && first[0] < endKey[0] {
 		end = Table(first[0]).End()
 	}
-	return pebble.SpanPolicy{PreferFastCompression: true}, end, nil
+	return pebble.SpanPolicy{}, end, nil
 }
 
 // Close flushes and closes Pebble. Any Writer must have been closed.

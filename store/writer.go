@@ -229,7 +229,7 @@ func (w *Writer) commit(requests []*request) {
 }
 
 func (w *Writer) flush() error {
-	batch := w.store.db.NewBatch()
+	batch := w.store.db.NewBatchWithSize(w.group.batchBytes())
 	defer batch.Close()
 	hooks, err := w.group.close(batch)
 	if err == nil && (!batch.Empty() || !w.store.broker.Alone()) {

@@ -84,9 +84,9 @@ func (d *Dispatcher) serveOffers(ctx context.Context, w *waiter, deadline time.T
 			return nil, err
 		}
 		e, coming := w.plan(overdue)
-		recataloged, busy := d.recataloged, len(e.messages)+len(e.refills) > 0
-		if len(e.messages) > 0 {
-			d.served(w, e.messages[len(e.messages)-1].feed)
+		recataloged, busy := d.recataloged, len(e.offers)+len(e.refills) > 0
+		if len(e.offers) > 0 {
+			d.served(w, e.offers[len(e.offers)-1].feed)
 			w.passOn()
 		} else if !busy {
 			w.join()
@@ -141,24 +141,24 @@ func (d *Dispatcher) await(ctx context.Context, wake, other <-chan struct{}, unt
 
 // lease takes an errand to the ledger.
 func (d *Dispatcher) lease(w *waiter, e errand) ([]grant, error) {
-	g := grants{request: w.request, granted: make([]grant, 0, len(e.messages))}
-	// The messages are in this request's hands, so it goes on even if its caller has gone.
+	g := grants{request: w.request, granted: make([]grant, 0, len(e.offers))}
+	// The offers are in this request's hands, so it goes on even if its caller has gone.
 	err := d.Update(d.ctx, func(l *ledger.Ledger) error {
-		verdicts := make([]ledger.Verdict, len(e.messages))
-		for i, m := range e.messages {
-			verdicts[i] = g.ask(l, m.feed, m.ref)
+		verdicts := make([]ledger.Verdict, len(e.offers))
+		for i, o := range e.offers {
+			verdicts[i] = g.ask(l, o.feed, o.ref)
 		}
 		d.onCommit(l, func() {
-			putBack := map[*feed][]*message{}
-			for i, m := range e.messages {
+			putBack := map[*feed][]offer{}
+			for i, o := range e.offers {
 				if verdicts[i] == ledger.Throttled {
-					putBack[m.feed] = append(putBack[m.feed], m)
+					putBack[o.feed] = append(putBack[o.feed], o)
 				} else {
-					m.feed.resolve(m, verdicts[i])
+					o.resolve(verdicts[i])
 				}
 			}
-			for f, messages := range putBack {
-				f.arrived = append(messages, f.arrived...)
+			for f, offers := range putBack {
+				f.arrived = append(offers, f.arrived...)
 			}
 			g.throttleFeeds()
 		})
@@ -170,9 +170,9 @@ func (d *Dispatcher) lease(w *waiter, e errand) ([]grant, error) {
 	if err != nil {
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		for _, m := range e.messages {
-			m.feed.resolve(m, ledger.Refused)
-			m.feed.behind, m.feed.backlog = true, true
+		for _, o := range e.offers {
+			o.resolve(ledger.Refused)
+			o.feed.behind, o.feed.backlog = true, true
 		}
 		return nil, err
 	}

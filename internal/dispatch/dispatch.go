@@ -218,6 +218,11 @@ func (d *Dispatcher) apply(effects *ledger.Effects) {
 			f.follow(change)
 		}
 	}
+	for _, change := range effects.Changes {
+		if f := d.feeds[change.Consumer]; f != nil && change.Kind == ledger.BecameReady {
+			f.publish()
+		}
+	}
 	if len(effects.Diagnostics) > 0 {
 		close(d.diagnosed)
 		d.diagnosed = make(chan struct{})

@@ -179,7 +179,7 @@ func TestOtherRequestsHoldingTheWholeWindowHideNoWork(t *testing.T) {
 		r.mu.Lock()
 		check(t, r.choose(w))
 		e, _ := w.plan(true)
-		if taken += len(e.messages); len(e.messages) == 0 {
+		if taken += len(e.offers); len(e.offers) == 0 {
 			w.join()
 			r.mu.Unlock()
 			<-w.wake

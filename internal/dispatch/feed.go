@@ -6,7 +6,6 @@ import (
 
 	"github.com/postlude-dev/postlude/broker"
 	"github.com/postlude-dev/postlude/ledger"
-	"github.com/postlude-dev/postlude/pack"
 )
 
 // minWindow is how many of a consumer's claims are on offer, unless its
@@ -22,17 +21,17 @@ type feed struct {
 	queue    *broker.Queue
 	terms    broker.Terms // of the pull consumer; zero while there is none
 
-	window   int
+	appetite int             // the most claims that one request has asked for
 	offered  map[uint64]bool // by work: has a message, and whether that has arrived
 	inFlight int             // offers that have not arrived
-	unsent   []ledger.Offer  // those of them that wait for the stream to be made
-	arrived  []*message      // offers that wait for a worker
+	unsent   []ledger.Offer  // those of them that are in no message yet
+	arrived  []offer         // offers that wait for a worker
 	behind   bool            // the ledger may have ready claims that are not on offer
 	backlog  bool            // likewise, from backfills
 	leases   map[uint64]*lease
 
 	wanted     int // by the waiters
-	credit     int // pulled, and not yet delivered
+	credit     int // messages pulled, and not yet delivered
 	progressAt time.Time
 	waiters    map[string]*list.List // of *waiter, by lane token; anyLane for the rest
 
@@ -42,20 +41,14 @@ type feed struct {
 
 const anyLane = ""
 
-// message is a delivered offer.
-type message struct {
-	feed     *feed
-	ref      ledger.Ref
-	delivery broker.Delivery
-	touched  time.Time // when its AckWait began
-}
-
 // lease is a live lease and, if it has one, the message that carries it.
 type lease struct {
 	ref       ledger.Ref
 	expiresAt int64
 	carrier   *message
 }
+
+func (f *feed) window() int { return max(minWindow, 2*f.appetite) }
 
 func (f *feed) open() bool { return !f.throttled && f.consumer.Enabled && !f.consumer.Paused }
 
@@ -65,7 +58,7 @@ func (f *feed) configured() bool { return f.terms != broker.Terms{} }
 func (f *feed) bare() bool { return f.inFlight+len(f.arrived) == 0 }
 
 // hungry reports whether it is time to ask the ledger for more offers.
-func (f *feed) hungry() bool { return f.behind && (len(f.offered) <= f.window/2 || f.bare()) }
+func (f *feed) hungry() bool { return f.behind && (len(f.offered) <= f.window()/2 || f.bare()) }
 
 // idle reports whether no live work is in sight, so that backfilled work may go.
 func (f *feed) idle() bool { return !f.behind && f.bare() }
@@ -76,7 +69,7 @@ func (f *feed) hasWork() bool { return len(f.offered) > 0 || f.behind || f.backl
 func (f *feed) follow(change ledger.Change) {
 	switch change.Kind {
 	case ledger.BecameReady:
-		if f.behind = f.behind || len(f.offered) >= f.window; !f.behind {
+		if f.behind = f.behind || len(f.offered) >= f.window(); !f.behind {
 			f.offer(change.Offer)
 		}
 		f.available(change.Lane)
@@ -90,7 +83,7 @@ func (f *feed) follow(change ledger.Change) {
 		f.d.wakeBy(&f.d.expiryAt, change.ExpiresAt)
 	case ledger.LeaseEnded:
 		if held := f.leases[change.Work]; held != nil && held.carrier != nil {
-			f.queue.Ack(held.carrier.delivery)
+			f.release(held.carrier)
 		}
 		delete(f.leases, change.Work)
 		if f.throttled && f.reopen == nil {
@@ -108,32 +101,6 @@ func (f *feed) lease(ref ledger.Ref) *lease {
 	return held
 }
 
-// keepAlive restarts the AckWait of a lease that would outlast it, unless that began within fresh.
-func (f *feed) keepAlive(held *lease, fresh time.Duration) {
-	m := held.carrier
-	if m != nil && held.expiresAt >= m.touched.Add(f.terms.AckWait).UnixMilli() && time.Since(m.touched) > fresh {
-		m.touched = time.Now()
-		f.queue.InProgress(m.delivery)
-	}
-}
-
-func (f *feed) offer(offer ledger.Offer) {
-	if _, has := f.offered[offer.Work]; has {
-		return
-	}
-	if f.inFlight++; f.inFlight == 1 {
-		f.progressAt = time.Now()
-	}
-	f.offered[offer.Work] = false
-	if f.configured() {
-		f.publish(offer)
-	} else {
-		f.unsent = append(f.unsent, offer)
-	}
-}
-
-func (f *feed) publish(offer ledger.Offer) { f.queue.Offer(offer.Lane, pack.Encode(&offer.Ref)) }
-
 // refill offers the oldest of the ledger's ready claims, or of its backlog, so that count are on offer.
 func (d *Dispatcher) refill(l *ledger.Ledger, f *feed, backlog bool, count int) {
 	offers := l.Ready(f.num, backlog, count+1)
@@ -142,60 +109,13 @@ func (d *Dispatcher) refill(l *ledger.Ledger, f *feed, backlog bool, count int) 
 		for _, offer := range offers[:min(count, len(offers))] {
 			f.offer(offer)
 		}
+		f.publish()
 		if more := len(offers) > count; backlog {
 			f.backlog = more
 		} else {
 			f.behind = more
 		}
 	})
-}
-
-// pull asks JetStream for as many messages as the waiters want.
-func (f *feed) pull() {
-	missing := min(f.wanted, broker.MaxPull) - f.credit - len(f.arrived)
-	if missing <= 0 || !f.open() || !f.configured() {
-		return
-	}
-	if f.credit == 0 {
-		f.progressAt = time.Now()
-	}
-	f.credit += missing
-	f.queue.Pull(missing)
-}
-
-// receive takes an offer, or the redelivery of a lease that has lapsed.
-func (f *feed) receive(delivery broker.Delivery) {
-	m := &message{feed: f, delivery: delivery, touched: time.Now()}
-	err := pack.Decode(delivery.Body, &m.ref)
-	f.d.mu.Lock()
-	defer f.d.mu.Unlock()
-	f.credit, f.progressAt = max(f.credit-1, 0), m.touched
-	if err != nil || m.ref.Consumer != f.num {
-		f.queue.Ack(delivery) // left by an earlier consumer with this id
-		f.pull()
-		return
-	}
-	if arrived, has := f.offered[m.ref.Work]; has && !arrived {
-		f.inFlight--
-	}
-	f.offered[m.ref.Work] = true
-	f.arrived = append(f.arrived, m)
-	if w := f.first(anyLane); w != nil && (f.inFlight == 0 || f.credit == 0 || len(f.arrived)*len(w.feeds) >= w.target) {
-		w.wake.raise()
-	}
-}
-
-// resolve acts on the ledger's decision about a message.
-func (f *feed) resolve(m *message, verdict ledger.Verdict) {
-	if arrived, has := f.offered[m.ref.Work]; has && !arrived {
-		f.inFlight-- // a rebuild offered it again meanwhile
-	}
-	delete(f.offered, m.ref.Work)
-	if verdict == ledger.Refused {
-		f.queue.Ack(m.delivery)
-	} else {
-		f.lease(m.ref).carrier = m
-	}
 }
 
 // throttle stops leasing until a time or, with 0, until a lease ends.

@@ -72,7 +72,13 @@ func (g *grants) throttleFeeds() {
 func withEntries(granted []grant, view api.View, send func([]api.Claim) error) error {
 	b := arrayBuilders.Get().(*arrayBuilder)
 	defer arrayBuilders.Put(b)
-	b.view, b.arrays = view, b.arrays[:0]
+	size := 0
+	for _, g := range granted {
+		for _, e := range g.inline {
+			size += int(e.Content.Size)
+		}
+	}
+	b.view, b.arrays = view, slices.Grow(b.arrays[:0], size+len("[]")*len(granted))
 	claims := make([]api.Claim, len(granted))
 	for i := range granted {
 		if claims[i] = granted[i].claim; granted[i].inline != nil {

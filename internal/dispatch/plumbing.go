@@ -50,19 +50,19 @@ func (d *Dispatcher) adopt(catalog *ledger.Catalog) {
 
 func (d *Dispatcher) newFeed(consumer *ledger.Consumer) *feed {
 	f := &feed{
-		d: d, num: consumer.Num, consumer: consumer, window: minWindow,
+		d: d, num: consumer.Num, consumer: consumer,
 		offered: map[uint64]bool{}, leases: map[uint64]*lease{}, waiters: map[string]*list.List{},
 	}
 	f.queue = d.claims.Queue(consumer.Declared.ID, f.receive, d.exhausted)
 	return f
 }
 
-// exhausted acts on a max-deliver advisory. The claim is dead only if the
+// exhausted acts on a max-deliver advisory. A claim is dead only if the
 // ledger's own count agrees; otherwise it is offered again.
 func (d *Dispatcher) exhausted(body []byte) {
-	var ref ledger.Ref
-	if pack.Decode(body, &ref) == nil {
-		d.report("dead-lettering", d.Update(d.ctx, func(l *ledger.Ledger) error { l.Reap(ref); return nil }))
+	var refs bundle
+	if pack.Decode(body, &refs) == nil {
+		d.report("dead-lettering", d.Update(d.ctx, func(l *ledger.Ledger) error { l.Reap(refs...); return nil }))
 	}
 }
 
@@ -119,10 +119,8 @@ func (f *feed) configure(terms broker.Terms) error {
 	}
 	f.d.mu.Lock()
 	defer f.d.mu.Unlock()
-	for _, offer := range f.unsent {
-		f.publish(offer)
-	}
-	f.terms, f.unsent = terms, nil
+	f.terms = terms
+	f.publish()
 	f.pull()
 	return nil
 }

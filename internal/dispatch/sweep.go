@@ -81,9 +81,7 @@ func (d *Dispatcher) catchUp() error {
 	}
 	return d.Update(d.ctx, func(l *ledger.Ledger) error {
 		lapsed, scanned := d.lapsed(l.Now())
-		for _, ref := range lapsed {
-			l.Reap(ref)
-		}
+		l.Reap(lapsed...)
 		nextDue := l.AdmitDue()
 		d.onCommit(l, func() { d.dueAt = nextDue })
 		if scanned {

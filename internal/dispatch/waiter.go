@@ -19,7 +19,7 @@ type waiter struct {
 
 	feeds  []*feed
 	places []*list.Element // in each feed's line, while it waits
-	target int             // how many messages it waits for, once some are in sight
+	target int             // how many offers it waits for, once some are in sight
 }
 
 // choose finds the consumers that a request may be served from. Each request
@@ -91,8 +91,8 @@ func (w *waiter) passOn() {
 
 // errand is what a waiter takes to the ledger.
 type errand struct {
-	messages []*message
-	refills  []refill
+	offers  []offer
+	refills []refill
 }
 
 type refill struct {
@@ -110,10 +110,10 @@ func (w *waiter) plan(impatient bool) (e errand, coming bool) {
 		if !f.open() {
 			continue
 		}
-		f.window = max(f.window, 2*w.limit)
+		f.appetite = max(f.appetite, w.limit)
 		arrived, inFlight = arrived+len(f.arrived), inFlight+f.inFlight
 		if f.hungry() {
-			e.refills = append(e.refills, refill{f, false, max(f.window, len(f.offered)+w.limit)})
+			e.refills = append(e.refills, refill{f, false, max(f.window(), len(f.offered)+w.limit)})
 		}
 	}
 	if len(e.refills) > 0 && arrived+inFlight < w.limit && !impatient {
@@ -135,10 +135,10 @@ func (w *waiter) plan(impatient bool) (e errand, coming bool) {
 		return errand{}, true
 	}
 	w.target = 0
-	for want := min(w.limit, arrived); len(e.messages) < want; {
+	for want := min(w.limit, arrived); len(e.offers) < want; {
 		for _, f := range w.feeds {
-			if f.open() && len(f.arrived) > 0 && len(e.messages) < want {
-				e.messages, f.arrived = append(e.messages, f.arrived[0]), f.arrived[1:]
+			if f.open() && len(f.arrived) > 0 && len(e.offers) < want {
+				e.offers, f.arrived = append(e.offers, f.arrived[0]), f.arrived[1:]
 			}
 		}
 	}

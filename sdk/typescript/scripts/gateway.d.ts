@@ -1,6 +1,7 @@
 export interface Gateway {
   url: string;
   adminToken: string;
+  pid(): number;
   stop(signal?: NodeJS.Signals): Promise<void>;
   /** Stops it if it is running, and starts it on the same address and data. */
   restart(): Promise<unknown>;

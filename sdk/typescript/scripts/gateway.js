@@ -41,6 +41,7 @@ export async function startGateway() {
     url,
     adminToken,
     stop,
+    pid: () => child.pid,
     restart: () => stop().then(() => serve(new URL(url).host)),
     close: () => stop("SIGKILL").then(() => rmSync(folder, { recursive: true })),
   };
