@@ -111,6 +111,7 @@ type Change struct {
 	Kind ChangeKind
 	Offer
 	ExpiresAt int64 // of a lease
+	New       bool  // the transaction made the claim
 }
 
 // Offer is a claim and the token of its lane.

@@ -156,7 +156,7 @@ func (l *Ledger) recount(c *claim, from, to phase) {
 
 func (l *Ledger) announce(c *claim, from phase) {
 	report := func(kind ChangeKind) {
-		l.effects.Changes = append(l.effects.Changes, Change{kind, Offer{c.ref, c.session.LaneToken}, c.ExpiresAt})
+		l.effects.Changes = append(l.effects.Changes, Change{kind, Offer{c.ref, c.session.LaneToken}, c.ExpiresAt, from == phaseNew})
 	}
 	if from == phaseLeased && c.Phase != phaseLeased {
 		report(LeaseEnded)

@@ -42,7 +42,7 @@ func (w *Writer) Backup(ctx context.Context, out io.Writer, omit func(*Tx) (done
 	defer moment.Close()
 	draft := newGroup(moment)
 	defer func() {
-		_, closeErr := draft.close(new(pebble.Batch))
+		_, _, closeErr := draft.close(new(pebble.Batch))
 		err = errors.Join(err, closeErr)
 	}()
 	for done := false; !done; {

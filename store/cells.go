@@ -1,5 +1,7 @@
 package store
 
+import "strings"
+
 const (
 	generationBytes = 8 << 20
 	cellBytes       = 128 // what a cell and its place in a map take
@@ -12,61 +14,63 @@ type cell struct {
 	cellState
 }
 
+func byKey(a, b *cell) int { return strings.Compare(a.key, b.key) }
+
 type cellState struct {
 	value   []byte // nil for an absent row
 	known   bool
 	written bool
 }
 
-// cells holds the open group's rows. Nothing else changes Pebble, so it also
-// keeps those of earlier groups: a claim is leased and acked soon after it is made.
+// cells holds the rows of the open group and of the one before it. Nothing else changes
+// Pebble, so it also keeps those of earlier groups: a claim is leased and acked soon after it is made.
 type cells struct {
 	// An index is written and scanned but never read by key. Its rows pass with their group.
-	passing      map[string]*cell
-	read, cached [256]bool // by table; cached follows read between groups
-
-	newer, older map[string]*cell // two generations, so that the cache forgets in bulk
-	bytes        int              // in newer
+	passing, kept generations
+	read, cached  [256]bool // by table; cached follows read between groups
+	bytes         int       // in kept.newer
 }
+
+// generations are two, so that cells are forgotten in bulk.
+type generations struct{ newer, older map[string]*cell }
+
+func (g *generations) age() { g.newer, g.older = make(map[string]*cell, len(g.newer)), g.newer }
 
 func (cs *cells) find(key Key) *cell {
 	home, cached := &cs.passing, cs.cached[key[0]]
 	if cached {
-		home = &cs.newer
+		home = &cs.kept
 	}
-	c := (*home)[string(key)]
+	c := home.newer[string(key)]
 	if c != nil {
 		return c
 	}
-	if cached {
-		c = cs.older[string(key)]
-	}
-	if c == nil {
+	if c = home.older[string(key)]; c == nil {
 		c = &cell{key: string(key)}
 	}
 	if cached {
 		cs.bytes += cellBytes + len(key) + len(c.value)
 	}
-	if *home == nil {
-		*home = map[string]*cell{}
+	if home.newer == nil {
+		home.newer = map[string]*cell{}
 	}
-	(*home)[c.key] = c
+	home.newer[c.key] = c
 	return c
 }
 
 func (cs *cells) noteRead(key Key) { cs.read[key[0]] = true }
 
 // endGroup follows a group that wrote so many bytes, and perhaps deleted rows that it did not name.
-func (cs *cells) endGroup(written int, dropped bool) {
-	if cs.bytes += written; dropped {
-		cs.newer, cs.older, cs.bytes = nil, nil, 0
-	} else if cs.bytes > generationBytes {
-		cs.newer, cs.older, cs.bytes = make(map[string]*cell, len(cs.newer)), cs.newer, 0
+// It reports whether find has lost sight of some of that group's changes.
+func (cs *cells) endGroup(written int, dropped bool) (lost bool) {
+	if dropped || cs.cached != cs.read {
+		*cs = cells{read: cs.read, cached: cs.read}
+		return true
 	}
-	// Clearing costs what the map once held, which a lone small update should not pay.
-	if cs.cached = cs.read; len(cs.passing) < 64 {
-		cs.passing = nil
-	} else {
-		clear(cs.passing)
+	if cs.bytes += written; cs.bytes > generationBytes {
+		cs.kept.age()
+		cs.bytes = 0
 	}
+	cs.passing.age()
+	return false
 }

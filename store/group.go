@@ -5,7 +5,6 @@ import (
 	"errors"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/google/btree"
@@ -20,6 +19,7 @@ type group struct {
 	cells   cells
 	changed []*cell              // every cell that was ever written, once
 	sorted  *btree.BTreeG[*cell] // changed[:sorted.Len()], filled when a scan needs it
+	sealed  []*cell              // those of the group before, in order, while Pebble may lack them
 	dropped []Key                // prefixes deleted from Pebble, before the cells apply
 	undo    []undo               // for the running update
 	hooks   []func()
@@ -132,14 +132,20 @@ func (g *group) batchBytes() int {
 }
 
 // close adds the group's changes to a batch, returns the hooks to run after
-// it, and leaves the group ready for the next updates.
-func (g *group) close(batch *pebble.Batch) (hooks []func(), err error) {
+// it, and leaves the group ready for the next updates. Those see the changes
+// at once, unless they are opaque: then the batch must be applied first.
+// The batch before this one must have been applied.
+func (g *group) close(batch *pebble.Batch) (hooks []func(), opaque bool, err error) {
+	g.settle()
 	for _, prefix := range g.dropped {
 		err = errors.Join(err, batch.DeleteRange(prefix, prefix.End(), nil))
 	}
 	// Pebble inserts sorted keys faster.
-	slices.SortFunc(g.changed, func(a, b *cell) int { return strings.Compare(a.key, b.key) })
+	slices.SortFunc(g.changed, byKey)
 	for _, c := range g.changed {
+		if c.written {
+			g.sealed = append(g.sealed, c)
+		}
 		if c.written && c.value == nil {
 			copy(batch.DeleteDeferred(len(c.key)).Key, c.key)
 		} else if c.written {
@@ -153,11 +159,17 @@ func (g *group) close(batch *pebble.Batch) (hooks []func(), err error) {
 		err = errors.Join(err, iterator.Close())
 	}
 
-	g.cells.endGroup(g.size, len(g.dropped) > 0)
+	opaque = g.cells.endGroup(g.size, len(g.dropped) > 0)
 	hooks = g.hooks
 	clear(g.changed)
 	clear(g.readers)
 	g.sorted.Clear(true)
 	g.changed, g.dropped, g.hooks, g.idle, g.size = g.changed[:0], nil, nil, nil, 0
-	return hooks, err
+	return hooks, opaque, err
+}
+
+// settle forgets the sealed rows. Pebble must have them, and no iterator be older than that.
+func (g *group) settle() {
+	clear(g.sealed)
+	g.sealed = g.sealed[:0]
 }

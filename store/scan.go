@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"iter"
+	"slices"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -69,7 +70,7 @@ func (tx *Tx) rows(start, end Key, reverse bool) Rows {
 	}
 }
 
-// scanner merges Pebble's rows with the open group's.
+// scanner merges Pebble's rows with those of the open group and the sealed one.
 type scanner struct {
 	tx         *Tx
 	stored     *pebble.Iterator
@@ -79,6 +80,7 @@ type scanner struct {
 	last    Key  // the key last given or passed; nil at first
 	spent   bool // stored stands on last
 	skipped int
+	pivot   cell
 }
 
 // scanner returns nil when there is nothing to scan.
@@ -131,7 +133,7 @@ func (s *scanner) passed() int {
 // next returns the next live row, or a nil key.
 func (s *scanner) next() (Key, []byte) {
 	for {
-		storedKey, written := s.nextStored(), s.nextWritten()
+		storedKey, written := s.nextStored(), s.nextChanged()
 		switch {
 		case s.tx.err != nil, storedKey == nil && written == nil:
 			return nil, nil
@@ -180,27 +182,38 @@ func (s *scanner) nextStored() Key {
 	return s.stored.Key()
 }
 
-// nextWritten searches afresh each time, since the loop may have written ahead.
-func (s *scanner) nextWritten() (found *cell) {
-	if s.tx.group == nil {
+// nextChanged searches afresh each time, since the loop may have written ahead.
+func (s *scanner) nextChanged() (found *cell) {
+	g := s.tx.group
+	if g == nil {
 		return nil
 	}
-	visit := func(c *cell) bool {
-		if c.key < string(s.start) || c.key > string(s.end) {
-			return false
-		}
-		if c.written && c.key != string(s.last) && c.key != string(s.end) {
-			found = c
-		}
-		return found == nil
-	}
-	from, walk := s.start, s.tx.group.inOrder().AscendGreaterOrEqual
+	from, walk, step := s.start, g.inOrder().AscendGreaterOrEqual, +1
 	if s.reverse {
-		from, walk = s.end, s.tx.group.inOrder().DescendLessOrEqual
+		from, walk, step = s.end, g.inOrder().DescendLessOrEqual, -1
 	}
 	if s.last != nil {
 		from = s.last
 	}
-	walk(&cell{key: string(from)}, visit)
+	// consider reports whether to look further.
+	consider := func(c *cell, counts bool) bool {
+		if c.key < string(s.start) || c.key > string(s.end) || found != nil && (c.key < found.key) == s.reverse {
+			return false
+		} else if !counts || c.key == string(s.last) || c.key == string(s.end) {
+			return true
+		}
+		found = c
+		return false
+	}
+
+	s.pivot.key = string(from)
+	walk(&s.pivot, func(c *cell) bool { return consider(c, c.written) })
+	i, exact := slices.BinarySearchFunc(g.sealed, &s.pivot, byKey)
+	if s.reverse && !exact {
+		i--
+	}
+	for i >= 0 && i < len(g.sealed) && consider(g.sealed[i], g.droppedPrefix(Key(g.sealed[i].key)) == nil) {
+		i += step
+	}
 	return found
 }

@@ -138,8 +138,8 @@ func (tx *Tx) Next(key Key) uint64 {
 }
 
 // OnCommit arranges for fn to run once the update is durable and visible,
-// before it returns. Hooks run in commit order on the writer's goroutine, so
-// they must not block or call Update.
+// before it returns. Hooks run one at a time in commit order, so they must not
+// block or call Update. Later updates may have run already, or be running.
 func (tx *Tx) OnCommit(fn func()) {
 	if tx.mayWrite(0) {
 		tx.group.hooks = append(tx.group.hooks, fn)

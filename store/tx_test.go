@@ -10,6 +10,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
@@ -19,30 +21,58 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
+var errRolledBack = errors.New("rolled back")
+
+// randomUpdate checks what it reads against a model, and sometimes fails.
+func randomUpdate(model *map[string]string, random *rand.Rand) func(*Tx) error {
+	return func(tx *Tx) error {
+		draft := maps.Clone(*model)
+		for range random.IntN(12) {
+			if problem := randomStep(tx, draft, random); problem != "" {
+				return errors.New(problem)
+			}
+		}
+		if random.IntN(4) == 0 {
+			return errRolledBack
+		}
+		*model = draft
+		return nil
+	}
+}
+
+func TestUpdatesSeeTheSealedGroupWheneverItLands(t *testing.T) {
+	db, err := pebble.Open("", &pebble.Options{FS: vfs.NewMem()})
+	check(t, err)
+	defer db.Close()
+	g, random, model := newGroup(db), rand.New(rand.NewPCG(3, 4)), map[string]string{}
+	land := func() {}
+	for range 500 {
+		for range random.IntN(4) {
+			if random.IntN(4) == 0 {
+				land()
+			}
+			if err := g.update(randomUpdate(&model, random)); !errors.Is(err, errRolledBack) {
+				check(t, err)
+			}
+		}
+		land()
+		batch := db.NewBatch()
+		g.cells.bytes += random.IntN(generationBytes) // so that the cache ages often
+		_, opaque, err := g.close(batch)
+		check(t, err)
+		if land = sync.OnceFunc(func() { check(t, batch.Commit(pebble.NoSync)) }); opaque {
+			land()
+			g.settle()
+		}
+	}
+}
+
 // Random transactions, some of which fail, must read and leave exactly what a map would.
 func TestTransactionsMatchAMap(t *testing.T) {
 	r := newRig(t)
-	random := rand.New(rand.NewPCG(1, 2))
-	model := map[string]string{}
-	errRolledBack := errors.New("rolled back")
-
+	random, model := rand.New(rand.NewPCG(1, 2)), map[string]string{}
 	for range 150 {
-		var updates []func(*Tx) error
-		for range 1 + random.IntN(6) {
-			updates = append(updates, func(tx *Tx) error {
-				draft := maps.Clone(model)
-				for range random.IntN(12) {
-					if problem := randomStep(tx, draft, random); problem != "" {
-						return errors.New(problem)
-					}
-				}
-				if random.IntN(4) == 0 {
-					return errRolledBack
-				}
-				model = draft
-				return nil
-			})
-		}
+		updates := slices.Repeat([]func(*Tx) error{randomUpdate(&model, random)}, 1+random.IntN(6))
 		for _, err := range r.UpdateEach(t.Context(), updates) {
 			if !errors.Is(err, errRolledBack) {
 				check(t, err)

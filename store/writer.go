@@ -5,17 +5,10 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/postlude-dev/postlude/api"
-)
-
-const (
-	// fullGroup is the size at which a group takes no further updates.
-	fullGroup = 4 << 20
-	heartbeat = 500 * time.Millisecond
 )
 
 var errStopped = api.Errorf(api.CodeUnavailable, "the gateway is not accepting changes at the moment; try again")
@@ -56,9 +49,10 @@ func (s *Store) takeOver() (*Writer, error) {
 		undoRestore(tx)
 		return nil
 	})
-	if err := errors.Join(err, w.flush()); err != nil {
+	if err := errors.Join(err, w.flush(w.seal(nil))); err != nil {
 		return nil, err
 	}
+	w.group.settle()
 	s.heard.Store(new(Heard))
 	w.ctx, w.end = context.WithCancelCause(context.Background())
 	w.workers.Go(w.run)
@@ -174,72 +168,4 @@ func (w *Writer) Close() {
 	defer w.viewers.Unlock()
 	w.upkeep.Lock()
 	defer w.upkeep.Unlock()
-}
-
-func (w *Writer) run() {
-	var beats <-chan time.Time
-	if !w.store.broker.Alone() {
-		beats = time.Tick(heartbeat)
-	}
-	for w.ctx.Err() == nil {
-		select {
-		case first := <-w.requests:
-			w.commit(w.gather(first))
-		case <-beats:
-			w.commit(nil)
-		case <-w.ctx.Done():
-		}
-	}
-}
-
-// gather runs the updates that are waiting. No timer is involved: a group is
-// whatever arrived while the last one was being synced.
-func (w *Writer) gather(next *request) (gathered []*request) {
-	w.group.refusal = w.store.disk.check(floorBytes)
-	for {
-		for i, update := range next.updates {
-			if next.errs[i] = errStopped; next.restores || !w.closed.Load() {
-				next.errs[i] = w.group.update(update)
-			}
-		}
-		if gathered = append(gathered, next); w.group.size >= fullGroup {
-			return gathered
-		}
-		select {
-		case next = <-w.requests:
-		default:
-			return gathered
-		}
-	}
-}
-
-// commit answers even the updates that failed or wrote nothing only after the
-// append, since what they saw rests on the others.
-func (w *Writer) commit(requests []*request) {
-	err := w.flushObserved(requests)
-	if err != nil {
-		w.end(err)
-	}
-	for _, r := range requests {
-		if err != nil {
-			r.fail(err)
-		}
-		close(r.done)
-	}
-}
-
-func (w *Writer) flush() error {
-	batch := w.store.db.NewBatchWithSize(w.group.batchBytes())
-	defer batch.Close()
-	hooks, err := w.group.close(batch)
-	if err == nil && (!batch.Empty() || !w.store.broker.Alone()) {
-		err = w.store.commit(batch)
-	}
-	if err != nil {
-		return err
-	}
-	for _, hook := range hooks {
-		hook()
-	}
-	return nil
 }

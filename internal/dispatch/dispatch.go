@@ -188,10 +188,38 @@ func (d *Dispatcher) reading(fn func(*ledger.Ledger) error) func(*store.Tx) erro
 func (d *Dispatcher) transaction(fn func(*ledger.Ledger) error) func(*store.Tx) error {
 	return func(tx *store.Tx) error {
 		effects, err := ledger.Run(tx, d.clock(), &d.cache, fn)
-		if err == nil {
-			tx.OnCommit(func() { d.apply(effects) })
+		if err != nil {
+			return err
 		}
-		return err
+		if tx.OnCommit(func() { d.apply(effects) }); tx.Err() == nil {
+			d.offerEarly(effects.Changes)
+		}
+		return nil
+	}
+}
+
+// offerEarly sends new claims to waiting workers while their transaction is
+// being synced. A lease comes later in the journal, so none is answered before it.
+func (d *Dispatcher) offerEarly(changes []ledger.Change) {
+	if !slices.ContainsFunc(changes, func(change ledger.Change) bool { return change.New }) {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, change := range changes {
+		f := d.feeds[change.Consumer]
+		if f != nil && change.New && change.Kind == ledger.BecameReady && f.wanted > 0 && !f.behind && len(f.offered) < f.window() {
+			f.offer(change.Offer)
+		}
+	}
+	d.publishOffers(changes)
+}
+
+func (d *Dispatcher) publishOffers(changes []ledger.Change) {
+	for _, change := range changes {
+		if f := d.feeds[change.Consumer]; f != nil && change.Kind == ledger.BecameReady {
+			f.publish()
+		}
 	}
 }
 
@@ -218,11 +246,7 @@ func (d *Dispatcher) apply(effects *ledger.Effects) {
 			f.follow(change)
 		}
 	}
-	for _, change := range effects.Changes {
-		if f := d.feeds[change.Consumer]; f != nil && change.Kind == ledger.BecameReady {
-			f.publish()
-		}
-	}
+	d.publishOffers(effects.Changes)
 	if len(effects.Diagnostics) > 0 {
 		close(d.diagnosed)
 		d.diagnosed = make(chan struct{})
