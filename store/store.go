@@ -107,7 +107,6 @@ func pebbleOptions(opts Options) *pebble.Options {
 	options.Levels[1].Compression = func() *sstable.CompressionProfile { return sstable.FastestCompression }
 	options.Experimental.SpanPolicyFunc = filesByTable
 	options.Levels[0].BlockSize = 16 << 10
-	zz(options)
 	return options
 }
 
