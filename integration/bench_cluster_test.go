@@ -15,21 +15,37 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/postlude-dev/postlude/sdk"
 )
 
 // BenchmarkThreeNodes is the online load on three nodes of one machine,
 // beside a plain replicated JetStream work queue that also syncs each write.
+// One iteration is one session.
 func BenchmarkThreeNodes(b *testing.B) {
 	b.Run("postlude", func(b *testing.B) {
+		prose()
 		c := startCluster(b)
 		c.awaitWhole()
-		l := newTraffic(b, c.gateway)
-		l.throughput(l.endEach)
+		m, workers, claims := &meter{gateway: c.gateway, b: b}, installConsumers(c.gateway), b.N*benchConsumers
+		began := time.Now()
+		m.live(func() error { return m.workInGo(workers, benchSlots, claims, decodeTranscript) },
+			func() { m.endEach(m.admin, benchProducers, 0, b.N) })
+		b.ReportMetric(float64(claims)/m.lastAck.Sub(began).Seconds(), "claims/s")
 	})
 	// One job for each consumer: with the transcript, or with 200 bytes in its place.
 	for _, size := range []int{4096, 200} {
 		b.Run(fmt.Sprint("jetstream-", size), func(b *testing.B) { plainQueue(b, size) })
 	}
+}
+
+func decodeTranscript(ctx context.Context, job *sdk.Job) error {
+	for _, err := range job.ReadTranscript(ctx) {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func init() { roles["plain-nats"] = runPlainServer }

@@ -88,10 +88,7 @@ func featuresOverHTTP(m *meter, p *plugin, count int) {
 
 func featuresInGo(m *meter, p *plugin, count int) {
 	ctx := m.b.Context()
-	m.repeat("end a session", featureCallers, count, func(n int64) error {
-		_, err := m.admin.EndSession(ctx, benchSession(n))
-		return err
-	})
+	m.time("end a session", count, func() { m.endEach(m.admin, featureCallers, 0, count) })
 	m.timeGoWorker("", p, featureCallers, count)
 
 	notes := openNotes(p)

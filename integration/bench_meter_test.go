@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/sys/unix"
 
 	"github.com/postlude-dev/postlude/api"
 )
@@ -29,6 +28,8 @@ type meter struct {
 	nodes  []*process
 	web    *http.Client
 	agents []*process // running clients, whose time counts with ours
+	// lastAck ends the time of workers, which linger over their polls as they stop.
+	lastAck time.Time
 }
 
 func startMeter(b *testing.B, nodes int) *meter {
@@ -53,9 +54,13 @@ func startMeter(b *testing.B, nodes int) *meter {
 func (m *meter) time(what string, count int, work func()) {
 	began, gateway, client := time.Now(), m.gatewayCPU(), m.clientCPU()
 	work()
+	took := time.Since(began)
+	if m.lastAck.After(began) {
+		took = m.lastAck.Sub(began)
+	}
 	each := func(d time.Duration) float64 { return float64(d.Microseconds()) / float64(count) }
 	fmt.Printf("%-40s %-42s %9.1f /s %10.0f µs gateway %10.0f µs client\n", strings.TrimPrefix(m.b.Name(), "Benchmark"), what,
-		float64(count)/time.Since(began).Seconds(), each(m.gatewayCPU()-gateway), each(m.clientCPU()-client))
+		float64(count)/took.Seconds(), each(m.gatewayCPU()-gateway), each(m.clientCPU()-client))
 }
 
 // repeat times count calls, of which callers are under way at once.
@@ -63,12 +68,9 @@ func (m *meter) repeat(what string, callers, count int, call func(n int64) error
 	m.time(what, count, func() { spread(m.b, callers, count, call) })
 }
 
-// gatewayCPU reads the nodes' own clocks, which are finer than cpuTime.
 func (m *meter) gatewayCPU() (total time.Duration) {
 	for _, node := range m.nodes {
-		var used unix.Timespec
-		check(m.b, unix.ClockGettime(int32(^node.cmd.Process.Pid<<3|2), &used)) // as clock_getcpuclockid(3) names it
-		total += time.Duration(used.Nano())
+		total += node.cpuTime()
 	}
 	return total
 }

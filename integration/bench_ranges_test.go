@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/sdk"
@@ -88,19 +87,8 @@ func BenchmarkWorkers(b *testing.B) {
 	const count = 2000
 	over(b, "workers", []int{1, 50, 500}, func(m *meter, workers int) {
 		p := m.install("plugin")
-		end := func(first int64) {
-			spread(m.b, 8, count, func(n int64) error {
-				_, err := m.admin.EndSession(m.b.Context(), benchSession(first+n))
-				return err
-			})
-		}
-		live := func(what string, first int64, work func() error) {
-			m.time(what+": end, claim, read, ack", count, func() {
-				var working errgroup.Group
-				working.Go(work)
-				end(first)
-				check(m.b, working.Wait())
-			})
+		live := func(what string, first int, work func() error) {
+			m.time(what+": end, claim, read, ack", count, func() { m.live(work, func() { m.endEach(m.admin, 8, first, count) }) })
 		}
 		live("http", 0, func() error {
 			spread(m.b, workers, count, func(int64) error { return m.workOverHTTP(p, api.ClaimRequest{}) })
@@ -111,8 +99,9 @@ func BenchmarkWorkers(b *testing.B) {
 			clients[i] = m.client(p.token)
 		}
 		live("go", count, func() error { return m.workInGo(clients, 1, count, readTranscript) })
-		end(2 * count)
-		m.timeAgent("agent: ", p, workers, count)
+		byAgent := m.install("agent") // a poll that has just been hung up on might still lease one of p's claims
+		m.endEach(m.admin, 8, 2*count, count)
+		m.timeAgent("agent: ", byAgent, workers, count)
 	})
 }
 

@@ -46,13 +46,13 @@ var vitalKinds = [len(vitals{})]struct {
 func BenchmarkSoak(b *testing.B) {
 	g := startGateway(b)
 	g.configure(fmt.Sprintf(`{"retention": {"pruneAfterMs": %d}}`, (*soakTime / 30).Milliseconds()))
-	l := newTraffic(b, g)
+	host, workers := g.client(g.token(api.TokenRequest{Role: api.TokenHost})), installConsumers(g)
 
 	ctx, stop := context.WithCancel(b.Context())
 	load, ctx := errgroup.WithContext(ctx)
 	var processed atomic.Int64
-	load.Go(func() error { return endSteadily(ctx, l.host, *soakRate) })
-	for _, worker := range l.workers {
+	load.Go(func() error { return endSteadily(ctx, host, *soakRate) })
+	for _, worker := range workers {
 		load.Go(func() error { return workAndRemember(ctx, worker, &processed) })
 	}
 	var minutes []vitals

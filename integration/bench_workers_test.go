@@ -44,6 +44,7 @@ func (m *meter) workInGo(clients []*sdk.Client, slots, count int, handler sdk.Ha
 			m.b.Errorf("a claim ended %s: %v", report.State, report.Err)
 			stop()
 		} else if acked.Add(1) == int64(count) {
+			m.lastAck = time.Now()
 			stop()
 		}
 	}}
@@ -52,6 +53,22 @@ func (m *meter) workInGo(clients []*sdk.Client, slots, count int, handler sdk.Ha
 		workers.Go(func() error { return client.Work(ctx, options, handler) })
 	}
 	return workers.Wait()
+}
+
+// live runs work while produce runs.
+func (m *meter) live(work func() error, produce func()) {
+	var working errgroup.Group
+	working.Go(work)
+	produce()
+	check(m.b, working.Wait())
+}
+
+// endEach has producers that each await one session at a time.
+func (m *meter) endEach(host *sdk.Client, producers, first, count int) {
+	spread(m.b, producers, count, func(n int64) error {
+		_, err := host.EndSession(m.b.Context(), benchSession(int64(first)+n))
+		return err
+	})
 }
 
 func readTranscript(ctx context.Context, job *sdk.Job) error {
