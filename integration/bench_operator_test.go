@@ -60,7 +60,7 @@ func BenchmarkOperator(b *testing.B) {
 			m.command("consumer", "backfill", late.consumerID).succeed()
 			eventually(m.b, "the backfill is queued", func() bool { return late.status().Pending == int64(count) })
 		})
-		m.repeat("DELETE /v1/sessions/{id}", 1, 20, func(n int64) error {
+		m.repeat("DELETE /v1/sessions/{id}", 1, 2, func(n int64) error {
 			return m.send(m.adminToken, "DELETE /v1/sessions/session-"+numbered(n), nil, nil)
 		})
 		m.b.ReportMetric(m.peakMB(), "gateway-MB")

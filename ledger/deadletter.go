@@ -21,10 +21,12 @@ func (l *Ledger) bury(c *claim) {
 // next. Short numbers stay, since 429 and 500 are different troubles.
 var particulars = regexp.MustCompile(`[\w-]*\d[\w-]{7,}|[\w-]{7,}\d[\w-]*|\d+\.\d+|\d{4,}`)
 
+const elided = "#"
+
 // errorGroup is what errors of one kind have in common. A stack trace ends with its cause.
 func errorGroup(failure string) string {
 	failure = strings.TrimSpace(failure)
-	return particulars.ReplaceAllString(failure[strings.LastIndexByte(failure, '\n')+1:], "#")
+	return particulars.ReplaceAllString(failure[strings.LastIndexByte(failure, '\n')+1:], elided)
 }
 
 func (c *claim) matches(f *api.DeadFilter) bool {
@@ -32,7 +34,7 @@ func (c *claim) matches(f *api.DeadFilter) bool {
 		(f.WorkID == "" || f.WorkID == c.workID()) &&
 		c.session.matches(&f.SessionFilter) &&
 		(f.Group == nil || *f.Group == errorGroup(c.lastError())) &&
-		(strings.Contains(c.lastError(), f.Error) || errorGroup(c.lastError()) == f.Error)
+		(strings.Contains(c.lastError(), f.Error) || strings.Contains(f.Error, elided) && errorGroup(c.lastError()) == f.Error)
 }
 
 // DeadWalk goes through the dead claims that match a filter, a step to a transaction.

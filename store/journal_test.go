@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -111,6 +112,34 @@ func TestPastTheDeadlineTheOutcomeIsUnknownToAllInTheGroup(t *testing.T) {
 	if err := r.View(t.Context(), func(*Tx) error { return nil }); api.CodeOf(err) != api.CodeUnavailable {
 		t.Errorf("a view after that gave %v", err)
 	}
+}
+
+func TestWhatRanBehindAFailedGroupIsNeverAppended(t *testing.T) {
+	r := newRig(t)
+	appending, ranBehind := make(chan struct{}), make(chan struct{})
+	announce := sync.OnceFunc(func() { close(appending) })
+	r.link(func(func() error) error {
+		announce()
+		<-ranBehind
+		return context.DeadlineExceeded
+	})
+	first := make(chan error)
+	go func() { first <- r.Update(t.Context(), set("a", "1")) }()
+
+	<-appending
+	err := r.Update(t.Context(), func(tx *Tx) error {
+		defer close(ranBehind)
+		if seen := tx.Get(row("a")); string(seen) != "1" {
+			t.Errorf("behind the group in flight, its row is %q", seen)
+		}
+		return set("b", "2")(tx)
+	})
+	if ahead := <-first; api.CodeOf(ahead) != api.CodeOutcomeUnknown || api.CodeOf(err) != api.CodeUnavailable {
+		t.Errorf("the group in flight got %v, and the one behind it %v", ahead, err)
+	}
+	r.stop()
+	r.start()
+	r.want("b", "")
 }
 
 func TestAGroupInPartsAppliesWholeOrNotAtAll(t *testing.T) {

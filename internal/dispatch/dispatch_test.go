@@ -108,6 +108,49 @@ func TestALapsedLeaseComesBackByRedelivery(t *testing.T) {
 	}
 }
 
+// claimBundle leases three claims that share a message.
+func (r *rig) claimBundle() []api.Claim {
+	bulk := api.ClaimRequest{Limit: 100}
+	r.claim(bulk, 0)
+	r.end(3)
+	claims := r.claim(bulk, 3)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, held := range r.feed.leases {
+		if held.carrier.needed != len(r.feed.leases) {
+			r.t.Errorf("a message carries %d of %d leases", held.carrier.needed, len(r.feed.leases))
+		}
+	}
+	return claims
+}
+
+func TestABundleIsRedeliveredForItsLapsedClaimAlone(t *testing.T) {
+	r := start(t, "leaseMs: 500, maxAttempts: 1000")
+	r.stallSweep()
+	claims := r.claimBundle()
+	for _, claim := range claims[1:] {
+		check(t, r.Update(t.Context(), func(l *ledger.Ledger) error {
+			_, err := l.Ack("p", claim.ClaimID, &api.Ack{Kind: api.AckProcessed})
+			return err
+		}))
+	}
+	if again := r.claim(api.ClaimRequest{Limit: 100, WaitMs: 60_000}, 1)[0]; again.WorkID != claims[0].WorkID || again.AttemptCount != 2 {
+		t.Errorf("after %+v came %+v", claims[0], again)
+	}
+}
+
+func TestALiveLeaseKeepsNoLapsedOneInItsBundle(t *testing.T) {
+	r := start(t, "leaseMs: 900000")
+	claims := r.claimBundle()
+	check(t, r.Update(t.Context(), func(l *ledger.Ledger) error {
+		_, err := l.Renew("p", claims[1].ClaimID, api.Renewal{LeaseMs: 1})
+		return err
+	}))
+	if again := r.claim(api.ClaimRequest{Limit: 100, WaitMs: 60_000}, 1)[0]; again.WorkID != claims[1].WorkID {
+		t.Errorf("%s lapsed, and %s came back", claims[1].WorkID, again.WorkID)
+	}
+}
+
 func TestTheAdvisoryDeadLettersAndTheEventIsPublished(t *testing.T) {
 	r := start(t, "leaseMs: 2000, maxAttempts: 1")
 	r.stallSweep()

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"slices"
 	"time"
 
 	"github.com/postlude-dev/postlude/broker"
@@ -42,6 +43,31 @@ func (f *feed) offer(claim ledger.Offer) {
 	}
 	f.offered[claim.Work] = false
 	f.unsent = append(f.unsent, claim)
+}
+
+// offerEarly sends new claims to waiting workers while their transaction is
+// being synced. A lease comes later in the journal, so none is answered before it.
+func (d *Dispatcher) offerEarly(changes []ledger.Change) {
+	if !slices.ContainsFunc(changes, func(change ledger.Change) bool { return change.New }) {
+		return
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, change := range changes {
+		f := d.feeds[change.Consumer]
+		if f != nil && change.New && change.Kind == ledger.BecameReady && f.wanted > 0 && !f.behind && len(f.offered) < f.window() {
+			f.offer(change.Offer)
+		}
+	}
+	d.publishOffers(changes)
+}
+
+func (d *Dispatcher) publishOffers(changes []ledger.Change) {
+	for _, change := range changes {
+		if f := d.feeds[change.Consumer]; f != nil && change.Kind == ledger.BecameReady {
+			f.publish()
+		}
+	}
 }
 
 // publish sends the unsent offers, in order, once the stream is there. Each has
