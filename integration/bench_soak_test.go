@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -37,12 +38,16 @@ var vitalKinds = [len(vitals{})]struct {
 	{"claims/s", 0.9, 1.1},
 	{"gateway-cpu-µs/claim", 0, 1.3},
 	{"resident-MB", 0, 1.15},
-	{"broker-MB", 0, 1.25},
-	{"pebble-MB", 0, 1.25},
+	{"broker-MB", 0, math.Inf(1)}, // the disk is judged by its growth
+	{"pebble-MB", 0, math.Inf(1)},
 }
 
+// mostBytesKept is what a pruned session may go on costing. Its record and hashes
+// stay for good, with their copies in the snapshots, but its 4 KiB of text must go.
+const mostBytesKept = 2048
+
 // BenchmarkSoak holds a steady load with pruning on, and fails unless
-// throughput, memory and disk stay level. Run it with -benchtime 1x.
+// throughput and memory stay level, and pruning frees the disk. Run it with -benchtime 1x.
 func BenchmarkSoak(b *testing.B) {
 	g := startGateway(b)
 	g.configure(fmt.Sprintf(`{"retention": {"pruneAfterMs": %d}}`, (*soakTime / 30).Milliseconds()))
@@ -70,6 +75,10 @@ func BenchmarkSoak(b *testing.B) {
 		if ratio := last[i] / middle[i]; !(kind.least <= ratio && ratio <= kind.most) {
 			b.Errorf("%s went from %.0f in the middle third to %.0f in the last", kind.unit, middle[i], last[i])
 		}
+	}
+	kept := (last[3] + last[4] - middle[3] - middle[4]) * 1e6 / float64(third*60**soakRate)
+	if b.ReportMetric(kept, "disk-B/pruned-session"); kept > mostBytesKept {
+		b.Errorf("the disk grew by %.0f bytes for each session", kept)
 	}
 }
 

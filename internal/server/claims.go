@@ -43,12 +43,14 @@ func (s *Server) claim(c *call) error {
 	if err := c.readJSON(&request); err != nil {
 		return err
 	}
-	contentType, write := jsonType, writeClaims
-	if c.request.Header.Get("Accept") == api.PackedClaims {
-		contentType, write = api.PackedClaims, writePackedClaims
-	}
 	return s.dispatch.Claim(c.ctx, c.token.Plugin, &request, func(claims []api.Claim) error {
-		return c.answerWith(contentType, func(body *bytes.Buffer) error { return write(body, claims) })
+		if c.request.Header.Get("Accept") != api.PackedClaims {
+			return c.answerWith(jsonType, func(body *bytes.Buffer) error { return writeClaims(body, claims) })
+		}
+		return c.answerWith(api.PackedClaims, func(body *bytes.Buffer) error {
+			*body = *bytes.NewBuffer(new(pack.Codec).Append(body.Bytes(), &api.Claims{Claims: claims}))
+			return nil
+		})
 	})
 }
 
@@ -72,11 +74,6 @@ func writeClaims(body *bytes.Buffer, claims []api.Claim) error {
 		}
 	}
 	body.WriteString("]}\n")
-	return nil
-}
-
-func writePackedClaims(body *bytes.Buffer, claims []api.Claim) error {
-	*body = *bytes.NewBuffer(new(pack.Codec).Append(body.Bytes(), &api.Claims{Claims: claims}))
 	return nil
 }
 
