@@ -170,6 +170,9 @@ func TestAGroupInPartsAppliesWholeOrNotAtAll(t *testing.T) {
 func TestSnapshotsTrimTheJournalAndRebuildPebble(t *testing.T) {
 	r := newRig(t)
 	content := r.keep([]byte("inline"))
+	for range 2 * chunkBytes / InlineBytes { // so that some chunks are verbatim
+		r.keep(randomBytes(InlineBytes))
+	}
 	for _, value := range []string{"1", "2", "3"} {
 		r.put("a"+value, value)
 		r.snapshot()

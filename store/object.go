@@ -24,6 +24,8 @@ const (
 	// chunkBytes fits a stock server's message limit even when nothing compresses.
 	chunkBytes = 512 << 10
 	nonceBytes = 12
+	// verbatimAt is the byte of a nonce that is 1 if its chunk is not compressed.
+	verbatimAt = 8
 )
 
 var (
@@ -42,7 +44,7 @@ func must[T any](value T, err error) T {
 }
 
 // object is a run of compressed, sealed chunks on a shelf. Each starts with
-// its nonce, which is its index.
+// its nonce, which starts with its index.
 //
 // The seal proves a chunk whole and in its place. It also makes deletion
 // final: JetStream leaves deleted messages in files that they share with live
@@ -74,6 +76,8 @@ type objectWriter struct {
 	shelf  *broker.Shelf
 	object object
 	size   int64
+	// verbatim says that what is being written is compressed already.
+	verbatim bool
 
 	chunks       uint64
 	plain, frame []byte
@@ -102,7 +106,12 @@ func (w *objectWriter) flush() error {
 	}
 	var nonce [nonceBytes]byte
 	binary.BigEndian.PutUint64(nonce[:], w.chunks)
-	w.frame = compressor().EncodeAll(w.plain, append(w.frame[:0], nonce[:]...))
+	if w.verbatim {
+		nonce[verbatimAt] = 1
+		w.frame = append(append(w.frame[:0], nonce[:]...), w.plain...)
+	} else {
+		w.frame = compressor().EncodeAll(w.plain, append(w.frame[:0], nonce[:]...))
+	}
 	w.frame = seal.Seal(w.frame[:nonceBytes], nonce[:], w.frame[nonceBytes:], nil)
 	if err := w.shelf.Append(w.ctx, w.object.Name, w.frame); err != nil {
 		return api.Errorf(api.CodeUnavailable, "the content could not be stored: %v", err)
@@ -119,7 +128,7 @@ type objectReader struct {
 	patience time.Duration // for a replica that has not yet got a chunk
 
 	chunks, cursor                   uint64
-	frame, compressed, plain, unread []byte
+	frame, opened, plain, unread []byte
 }
 
 func (s *Store) readObject(ctx context.Context, shelf *broker.Shelf, o object, size int64) *objectReader {
@@ -169,8 +178,11 @@ func (r *objectReader) fetch() error {
 	if err != nil {
 		return err
 	}
-	if r.compressed, err = seal.Open(r.compressed[:0], frame[:nonceBytes], frame[nonceBytes:], nil); err == nil {
-		r.plain, err = decompressor().DecodeAll(r.compressed, r.plain[:0])
+	r.opened, err = seal.Open(r.opened[:0], frame[:nonceBytes], frame[nonceBytes:], nil)
+	if err == nil && frame[verbatimAt] == 1 {
+		r.plain = append(r.plain[:0], r.opened...)
+	} else if err == nil {
+		r.plain, err = decompressor().DecodeAll(r.opened, r.plain[:0])
 	}
 	if err != nil {
 		return fmt.Errorf("%w: chunk %d of object %s: %w", ErrDamaged, r.chunks, r.object.Name, err)

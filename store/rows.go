@@ -36,15 +36,6 @@ func replicated(tx *Tx) Rows {
 	}
 }
 
-func writeRows(out *rowWriter, tx *Tx) error {
-	for key, value := range replicated(tx) {
-		if err := out.write(key, value); err != nil {
-			return err
-		}
-	}
-	return tx.Err()
-}
-
 // readRows reads what a rowWriter wrote. The callee may keep each key and value.
 func readRows(in io.Reader, each func(Key, []byte) error) error {
 	buffered := bufio.NewReader(in)

@@ -76,11 +76,22 @@ func (s *Store) writeSnapshot(ctx context.Context, tx *Tx) error {
 		return err
 	}
 	out := &objectWriter{ctx: ctx, shelf: shelf, object: manifest.rows}
-	if err := errors.Join(writeRows(&rowWriter{out: out}, tx), out.flush()); err != nil {
+	if err := errors.Join(copyRows(out, tx), out.flush()); err != nil {
 		return errors.Join(err, s.broker.DeleteSnapshot(context.WithoutCancel(ctx), manifest.position.Sequence))
 	}
 	manifest.size = out.size
 	return shelf.Append(ctx, manifestObject, pack.Encode(&manifest))
+}
+
+func copyRows(out *objectWriter, tx *Tx) error {
+	rows := rowWriter{out: out}
+	for key, value := range replicated(tx) {
+		out.verbatim = key[0] == tableInline
+		if err := rows.write(key, value); err != nil {
+			return err
+		}
+	}
+	return tx.Err()
 }
 
 // snapshots returns the finished snapshots to keep, newest first, and the sequences of all others.
