@@ -23,7 +23,7 @@ linters:
       # A package that no rule allows is at the top, where only the programs and internal/cli reach it.
       rules:
         base:
-          files: ["${config-path}/{pack,api,internal/pause,internal/console}/**"]
+          files: ["${config-path}/{pack,api,internal/pause,internal/console,internal/version}/**"]
           allow: [&pack github.com/postlude-dev/postlude/pack]
           <<: &layer
             list-mode: lax
@@ -43,7 +43,8 @@ linters:
           allow: [*pack, *api, *lanes, *pause, *config, *sdk,
             github.com/postlude-dev/postlude/internal/footprint, github.com/postlude-dev/postlude/internal/secrets,
             github.com/postlude-dev/postlude/internal/spool, github.com/postlude-dev/postlude/internal/transcript,
-            github.com/postlude-dev/postlude/internal/source, github.com/postlude-dev/postlude/internal/agent]
+            github.com/postlude-dev/postlude/internal/source, github.com/postlude-dev/postlude/internal/agent,
+            github.com/postlude-dev/postlude/internal/version]
         storage:
           <<: *layer
           files: ["${config-path}/{broker,store}/**"]

@@ -23,7 +23,7 @@ type options struct {
 	Systems   []string      `help:"Of ${enum}." enum:"${systems}" default:"${systems}" placeholder:"NAME"`
 	Scenarios []string      `help:"Of ${enum}." enum:"${scenarios}" default:"${scenarios}" placeholder:"NAME"`
 	Runs      uint          `help:"Runs of each system in each scenario: 3, or 1 with --quick."`
-	Duration  time.Duration `help:"About how long each run is timed: 5s, or 3s with --quick."`
+	Duration  time.Duration `help:"About how long each run is timed: 15s, or 3s with --quick."`
 	Gateway   string        `help:"A built gateway to use instead of building ../cmd/gateway." type:"existingfile" placeholder:"PATH"`
 }
 
@@ -91,7 +91,7 @@ func (o options) size(s system) size {
 	if o.Quick {
 		return size{duration: cmp.Or(o.Duration, 3*time.Second)}
 	}
-	return size{duration: cmp.Or(o.Duration, 5*time.Second), atLeast: s.upkeepSessions}
+	return size{duration: cmp.Or(o.Duration, 15*time.Second), atLeast: s.upkeepSessions}
 }
 
 func names[T fmt.Stringer](all []T) string {

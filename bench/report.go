@@ -92,18 +92,22 @@ type column struct {
 	title, format string
 	of            func(sample) float64
 	best          func([]float64) float64
+	except        string // a peer that does not count as the best
 }
 
 var (
-	throughputColumns = []column{{"claims/s", "%.0f", rate, slices.Max[[]float64]}}
-	latencyColumns    = []column{{"p50 ms", "%.2f", p50, slices.Min[[]float64]}, {"p99 ms", "%.2f", p99, slices.Min[[]float64]}}
+	throughputColumns = []column{{"claims/s", "%.0f", rate, slices.Max[[]float64], ""}}
+	latencyColumns    = []column{
+		{"p50 ms", "%.2f", p50, slices.Min[[]float64], jetStreamName},
+		{"p99 ms", "%.2f", p99, slices.Min[[]float64], jetStreamName},
+	}
 )
 
 // ratio compares a row with the best of the peers that did the same work as Postlude.
 func (c column) ratio(row sample, rows []sample) string {
 	var peers []float64
 	for _, peer := range rows {
-		if peer.System != postludeName && !strings.HasSuffix(peer.System, bareSuffix) {
+		if peer.System != postludeName && peer.System != c.except && !strings.HasSuffix(peer.System, bareSuffix) {
 			peers = append(peers, c.of(peer))
 		}
 	}
@@ -140,6 +144,6 @@ func printTables(w io.Writer, all []sample) error {
 			fmt.Fprintf(table, "%.0f + %.0f\t%s\n", row.clientMicros, row.serverMicros, columns[0].bar(row, rows))
 		}
 	}
-	fmt.Fprintln(table, "\nFigures are medians. The best peer is the best that stores transcripts. CPU is client + server.")
+	fmt.Fprintln(table, "\nFigures are medians. CPU is client + server.\nThe best peer is the best that stores transcripts; for latency, of River, asynq and BullMQ.")
 	return table.Flush()
 }

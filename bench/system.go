@@ -11,8 +11,9 @@ const consumers = 4
 func consumerName(consumer int) string { return "consumer-" + strconv.Itoa(consumer) }
 
 const (
-	postludeName = "postlude"
-	bareSuffix   = "-no-transcript"
+	postludeName  = "postlude"
+	jetStreamName = "jetstream"
+	bareSuffix    = "-no-transcript"
 )
 
 // system is a queue under test.
@@ -33,7 +34,7 @@ var systems = withBare(
 	system{name: "river", prepare: (*tools).findPostgres, start: startRiver},
 	system{name: "asynq", prepare: (*tools).findRedis, start: startAsynq},
 	system{name: "bullmq", prepare: (*tools).buildBullMQ, start: startBullMQ},
-	system{name: "jetstream", prepare: (*tools).findSelf, start: startJetStream},
+	system{name: jetStreamName, prepare: (*tools).findSelf, start: startJetStream},
 )
 
 // withBare lists the peers a second time, without transcripts.

@@ -2,15 +2,12 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -18,6 +15,7 @@ import (
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/internal/agent"
+	"github.com/postlude-dev/postlude/internal/version"
 	"github.com/postlude-dev/postlude/sdk"
 )
 
@@ -59,7 +57,7 @@ func run(ctx context.Context, args []string, p process) int {
 	parsed, err := kong.Must(&grammar,
 		kong.Name("consumer-agent"),
 		kong.Description("Makes any executable a Postlude plugin."),
-		kong.Vars{"url": "http://" + api.DefaultAddress, "timeout": agent.DefaultTimeout.String(), "version": version()},
+		kong.Vars{"url": "http://" + api.DefaultAddress, "timeout": agent.DefaultTimeout.String(), "version": version.Of("consumer-agent")},
 		kong.Resolvers(fromVariables(p.getenv)),
 		kong.ValueFormatter(helpWithVariable),
 		kong.Writers(p.stdout, p.stderr),
@@ -114,12 +112,4 @@ func helpWithVariable(value *kong.Value) string {
 		return strings.TrimSuffix(value.Help, ".") + " ($" + name + ")."
 	}
 	return value.Help
-}
-
-func version() string {
-	var release string
-	if build, ok := debug.ReadBuildInfo(); ok {
-		release = build.Main.Version
-	}
-	return fmt.Sprintf("consumer-agent %s (%s, %s/%s)", cmp.Or(release, "(devel)"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }

@@ -5,15 +5,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"runtime"
-	"runtime/debug"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/config"
+	"github.com/postlude-dev/postlude/internal/version"
 )
 
 // Exit codes.
@@ -81,7 +79,7 @@ func Run(ctx context.Context, args []string, process Process) int {
 	parser := kong.Must(grammar.neededFor(args),
 		kong.Name("gateway"),
 		kong.Description("Postlude turns ended AI-agent sessions into durable work for plugins."),
-		kong.Vars{"data": config.DefaultDataDir(), "listen": api.DefaultAddress, "version": version(),
+		kong.Vars{"data": config.DefaultDataDir(), "listen": api.DefaultAddress, "version": version.Of("gateway"),
 			"levels": "trace, debug, info, warn, error, off"},
 		kong.Groups{"work": "Work:", "operate": "Operate a running gateway:", "global": "Global flags:",
 			"tls": "TLS:", "cluster": "Embedded cluster:", "nats": "Existing NATS:"},
@@ -110,12 +108,4 @@ func Run(ctx context.Context, args []string, process Process) int {
 		err = flushed
 	}
 	return console.conclude(ctx, err)
-}
-
-func version() string {
-	release := "(devel)"
-	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
-		release = build.Main.Version
-	}
-	return fmt.Sprintf("gateway %s (%s, %s/%s)", release, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
