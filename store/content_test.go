@@ -72,6 +72,29 @@ func TestUploadsThatAreNotKeptAreCollected(t *testing.T) {
 	}
 }
 
+func TestDroppedContentLeavesPebbleOnceItIsHalfOfAll(t *testing.T) {
+	r := newRig(t)
+	var contents []Content
+	for range 8 {
+		contents = append(contents, r.keep(randomBytes(InlineBytes)))
+	}
+	check(t, r.store.db.Flush())
+	for _, step := range []struct {
+		drop []Content
+		want uint64
+	}{{contents[:1], 8}, {contents[1:5], 3}} {
+		for _, content := range step.drop {
+			r.update(func(tx *Tx) { tx.Drop(content) })
+		}
+		_, err := r.store.reclaim(t.Context(), 0, 1)
+		check(t, err)
+		held, err := r.store.db.EstimateDiskUsage(Table(tableInline), Table(tableInline).End())
+		if check(t, err); held/InlineBytes != step.want {
+			t.Errorf("Pebble holds %d contents, want %d", held/InlineBytes, step.want)
+		}
+	}
+}
+
 func TestScrubLeavesNoTrace(t *testing.T) {
 	r := newRig(t)
 	// Random bytes pass through every compressor as they are.

@@ -122,11 +122,13 @@ func filesByTable(first []byte) (_ pebble.SpanPolicy, end []byte, _ error) {
 // Close flushes and closes Pebble. Any Writer must have been closed.
 func (s *Store) Close() error {
 	// The flush only saves the next start some work, and on a full disk it would never end.
-	if s.disk.check(floorBytes) != nil {
+	if !s.hasRoom() {
 		return errors.Join(s.db.Close(), s.watermark.file.Close())
 	}
 	return errors.Join(s.db.Flush(), s.db.Close(), s.watermark.file.Close())
 }
+
+func (s *Store) hasRoom() bool { return s.disk.check(floorBytes) == nil }
 
 // view reads through an iterator. A Pebble snapshot would serve too, but it
 // makes compactions keep deleted rows, which Scrub promises are gone.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/postlude-dev/postlude/broker"
 	"github.com/postlude-dev/postlude/internal/pause"
 	"github.com/postlude-dev/postlude/pack"
@@ -86,46 +84,6 @@ func (w *Writer) scrub(ctx context.Context, r residue) error {
 		changeResidue(tx, func(now *residue) { now.Scrubbed, now.Missed = r.Wanted, missed })
 		return nil
 	})
-}
-
-// compactedKey holds the last scrub that this Pebble's own files have had. Like the position, it is not replicated.
-func compactedKey() Key { return Table(tablePosition).Byte('c') }
-
-// compact rewrites Pebble's files without their deleted rows.
-func (s *Store) compact(ctx context.Context, scrub uint64) error {
-	if err := s.db.Compact(ctx, firstKey, endKey, false); err != nil {
-		return err
-	}
-	// Pebble deletes the files that it replaced in the background, once their readers are done.
-	for began := time.Now(); time.Since(began) < time.Minute; {
-		if tables := s.db.Metrics().Table; tables.ObsoleteCount+tables.ZombieCount == 0 {
-			break
-		} else if !pause.For(ctx, 5*time.Millisecond) {
-			return ctx.Err()
-		}
-	}
-	return s.db.Set(compactedKey(), pack.Encode(new(Counter(scrub))), pebble.NoSync)
-}
-
-// KeepScrubbed carries the writer's scrubs out on this gateway's own Pebble, until the context ends.
-func (s *Store) KeepScrubbed(ctx context.Context) {
-	for pause.For(ctx, upkeepCadence) {
-		var (
-			wanted uint64
-			done   Counter
-		)
-		err := s.view(func(tx *Tx) error {
-			wanted = loadResidue(tx).Wanted
-			tx.Load(compactedKey(), &done)
-			return nil
-		})
-		if err == nil && wanted != uint64(done) {
-			err = s.compact(ctx, wanted)
-		}
-		if err != nil && ctx.Err() == nil {
-			s.log.Error("compacting after a purge failed and will be tried again", "error", err)
-		}
-	}
 }
 
 // pad appends a record of at least that size that changes nothing.

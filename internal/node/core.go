@@ -67,6 +67,7 @@ func (c *core) run(parent context.Context) error {
 	var watchers sync.WaitGroup
 	defer watchers.Wait()
 	defer fail(nil)
+	watchers.Go(func() { c.store.KeepLean(ctx) })
 	if !c.broker.Alone() {
 		watchers.Go(func() { c.store.KeepScrubbed(ctx) })
 		watchers.Go(func() { fail(c.watchDisk(ctx)) })
