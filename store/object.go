@@ -127,7 +127,7 @@ type objectReader struct {
 	left     int64
 	patience time.Duration // for a replica that has not yet got a chunk
 
-	chunks, cursor                   uint64
+	chunks, cursor               uint64
 	frame, opened, plain, unread []byte
 }
 
