@@ -93,11 +93,11 @@ func TestAFollowerServesAnyRequest(t *testing.T) {
 	t.Run("status", func(t *testing.T) {
 		follower.kill()
 		c.find("down", func(n api.Node) bool { return n.Name == follower.name && n.Role == api.NodeDown })
-		printed := c.command("status").succeed()
-		for _, row := range []string{follower.name + ` +down`, c.writer().name + ` +writer`, c.follower().name + ` +follower`} {
-			if !regexp.MustCompile("(?m)^" + row).MatchString(printed) {
-				t.Errorf("no row matches %q:\n%s", row, printed)
-			}
+		// If it led the journal, the others are joining until the election is over.
+		for _, row := range []string{follower.name + ` +down`, `\w+ +writer`, `\w+ +follower`} {
+			eventually(t, "status has a row like "+row, func() bool {
+				return regexp.MustCompile("(?m)^" + row).MatchString(c.command("status").succeed())
+			})
 		}
 	})
 }
