@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
@@ -25,9 +24,9 @@ type incoming struct {
 	Text text `json:"text"`
 }
 
-// text is a JSON string in the canonical form of RFC 8785.
 type text struct {
 	quoted []byte // empty if the entry has none
+	hash   uint64 // of what it says
 }
 
 // UnmarshalJSONFrom implements json.UnmarshalerFrom.
@@ -46,12 +45,13 @@ func (t *text) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 // take copies a JSON string. One with broken Unicode, or escapes that it may
 // not need, is spelled afresh, so that the same text is always stored the same.
 func (t *text) take(quoted []byte) {
-	if utf8.Valid(quoted) && !needlesslyEscaped(quoted) {
-		t.quoted = append(t.quoted[:0], quoted...)
-		return
+	plain, mended := jsontext.AppendUnquote(t.quoted[:0], quoted)
+	t.hash = xxhash.Sum64(plain)
+	if mended != nil || needlesslyEscaped(quoted) {
+		t.quoted, _ = jsontext.AppendQuote(make([]byte, 0, len(quoted)), plain) // it is valid by now
+	} else {
+		t.quoted = append(plain[:0], quoted...)
 	}
-	plain, _ := jsontext.AppendUnquote(t.quoted[:0], quoted) // it mends what it reports
-	t.quoted, _ = jsontext.AppendQuote(make([]byte, 0, len(quoted)), plain)
 }
 
 // needlesslyEscaped may err towards true.
@@ -90,7 +90,7 @@ func (e *incoming) read(decoder *jsontext.Decoder, seq int) error {
 }
 
 // hash decides whether two entries are the same. Its results are stored, so
-// it rests on the fields in canonical form, and not on how a library spells them.
+// it rests on the fields themselves and not on how a library spells them.
 func (e *incoming) hash() (uint64, error) {
 	var extra jsontext.Value
 	if len(e.Extra) > 0 {
@@ -109,5 +109,5 @@ func (e *incoming) hash() (uint64, error) {
 			fields[len(fields)-1] = 1
 		}
 	}
-	return xxhash.Sum64(binary.BigEndian.AppendUint64(fields, xxhash.Sum64(e.Text.quoted))), nil
+	return xxhash.Sum64(binary.BigEndian.AppendUint64(fields, e.Text.hash)), nil
 }
