@@ -201,6 +201,10 @@ func (b *Broker) durableStream(ctx context.Context, js jetstream.JetStream, name
 			Name: b.streamName(name), Subjects: []string{subject},
 			Storage: jetstream.FileStorage, Replicas: b.replicas, AllowDirect: reads == anyReplica,
 		})
+	} else if err == nil && b.replicas > 1 && stream.CachedInfo().Config.Replicas == 1 { // from before the server had peers
+		config := stream.CachedInfo().Config
+		config.Replicas = b.replicas
+		stream, err = js.UpdateStream(ctx, config)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open stream %s: %w", b.streamName(name), err)

@@ -38,17 +38,20 @@ func (b *Broker) vet(ctx context.Context) (size int, err error) {
 	if conn.MaxPayload() < 1<<20 {
 		return 0, fmt.Errorf("the NATS server's max_payload is %d: raise it to 1MB or more", conn.MaxPayload())
 	}
-	monitors := b.opts.NATS.Monitors
+	return countVouched(ctx, b.opts.NATS.Monitors, conn.ConnectedServerId(), conn.ConnectedServerName())
+}
+
+func countVouched(ctx context.Context, monitors []string, connectedID, connectedName string) (size int, err error) {
 	if len(monitors) == 0 {
 		return 0, fmt.Errorf("%w: a stock server syncs only every two minutes, and this one's setting cannot be seen; "+
 			"%s, give each an http_port, and name those with --nats-monitor http://A:8222,http://B:8222", ErrUnsafe, syncFix)
 	}
 
-	verified, unanswered := map[string]bool{}, error(nil)
+	verified, silent := map[string]bool{}, []error{}
 	for _, monitor := range monitors {
 		facts, err := readMonitor(ctx, monitor)
 		if err != nil {
-			unanswered = errors.Join(unanswered, err)
+			silent = append(silent, err)
 			continue
 		}
 		if !facts.JetStream.Config.SyncAlways {
@@ -57,11 +60,14 @@ func (b *Broker) vet(ctx context.Context) (size int, err error) {
 		if err := checkVersion(facts.Version); err != nil {
 			return 0, err
 		}
-		verified[facts.ID], size = true, max(size, 1, facts.JetStream.Meta.Size)
+		verified[facts.ID], size = true, max(size, facts.JetStream.Meta.Size)
 	}
+	// A cluster that is still forming counts only the servers that it has met.
+	size = max(size, len(verified)+len(silent))
+	unanswered := errors.Join(silent...)
 	switch {
-	case !verified[conn.ConnectedServerId()]:
-		return 0, errors.Join(fmt.Errorf("no --nats-monitor answers for the connected server %q: name its monitoring endpoint", conn.ConnectedServerName()), unanswered)
+	case !verified[connectedID]:
+		return 0, errors.Join(fmt.Errorf("no --nats-monitor answers for the connected server %q: name its monitoring endpoint", connectedName), unanswered)
 	case len(monitors) < size || len(verified) <= size/2 || unanswered == nil && len(verified) < size:
 		return 0, errors.Join(fmt.Errorf("the NATS cluster has %d servers, and --nats-monitor vouches for %d: name them all", size, len(verified)), unanswered)
 	}

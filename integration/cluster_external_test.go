@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
 
 	"github.com/postlude-dev/postlude/api"
@@ -124,14 +126,44 @@ func TestDeploymentsShareANATSUnderTheirPrefixes(t *testing.T) {
 	theirs.verify(other.gateway, true)
 }
 
-func TestGatewaysOnANATSClusterSurviveAServer(t *testing.T) {
-	t.Parallel()
+func natsCluster(t *testing.T) (servers []*natsServer) {
 	routes := []string{reserveAddress(t), reserveAddress(t), reserveAddress(t)}
-	var servers []*natsServer
 	for _, route := range routes {
 		peers := fmt.Sprintf(`cluster {name: c, listen: %q, routes: ["nats://%s"]}`, route, strings.Join(routes, `", "nats://`))
 		servers = append(servers, planNATS(t).start(syncAlways, peers))
 	}
+	return servers
+}
+
+func TestStreamsOnANATSClusterHaveThreeReplicas(t *testing.T) {
+	t.Parallel()
+	servers := natsCluster(t)
+	m := gatewaysOn(t, 1, servers).start().nodes[0]
+	conn, err := nats.Connect(servers[0].address)
+	check(t, err)
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	check(t, err)
+	configOf := func(name string) jetstream.StreamConfig {
+		stream, err := js.Stream(t.Context(), name)
+		if check(t, err); stream.CachedInfo().Config.Replicas != 3 {
+			t.Errorf("%s has %d replicas", name, stream.CachedInfo().Config.Replicas)
+		}
+		return stream.CachedInfo().Config
+	}
+	configOf("POSTLUDE_JOURNAL")
+	alone := configOf("POSTLUDE_OBJECTS")
+	m.kill()
+	alone.Replicas = 1
+	_, err = js.UpdateStream(t.Context(), alone)
+	check(t, err)
+	m.restart()
+	configOf("POSTLUDE_OBJECTS")
+}
+
+func TestGatewaysOnANATSClusterSurviveAServer(t *testing.T) {
+	t.Parallel()
+	servers := natsCluster(t)
 	c := gatewaysOn(t, 2, servers).start()
 	gatewaysOn(t, 1, servers[:1]).nodes[0].refuseToStart("name them all")
 
