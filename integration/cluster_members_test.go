@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/sdk"
 )
 
 func TestAClusterThatCannotSurviveIsRefused(t *testing.T) {
@@ -158,4 +159,22 @@ func filesWith(t testing.TB, dir, text string) (files []string) {
 		return nil
 	}))
 	return files
+}
+
+func TestANodesNewAdminTokenEndsItsOld(t *testing.T) {
+	t.Parallel()
+	m := startCluster(t).follower()
+	var admins []*sdk.Client
+	for range 2 {
+		token := rand.Text() + rand.Text()
+		m.kill()
+		m.env = append(m.env, "POSTLUDE_ADMIN_TOKEN="+token)
+		m.restart()
+		admins = append(admins, m.client(token))
+		_, err := admins[len(admins)-1].Self(t.Context())
+		check(t, err)
+	}
+	if _, err := admins[0].Self(t.Context()); api.CodeOf(err) != api.CodeUnauthenticated {
+		t.Errorf("the old token got %v", err)
+	}
 }

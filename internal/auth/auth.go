@@ -111,6 +111,9 @@ func Enrol(tx *store.Tx, node string, hash Hash, now int64) (replaced []string, 
 		}
 	}
 	if known.token.Role != api.TokenAdmin {
+		if known.token.ID != "" {
+			replaced = append(replaced, known.token.ID) // by itself, in another role
+		}
 		save(tx, hash, api.TokenRequest{Role: api.TokenAdmin, Name: "admin token of " + node}, node, now)
 	}
 	return replaced, nil

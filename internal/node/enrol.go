@@ -10,7 +10,7 @@ import (
 
 	"github.com/postlude-dev/postlude/internal/auth"
 	"github.com/postlude-dev/postlude/internal/pause"
-	"github.com/postlude-dev/postlude/store"
+	"github.com/postlude-dev/postlude/internal/server"
 )
 
 // A gateway asks the writer to accept its admin token. Being on the broker is its credential.
@@ -82,14 +82,11 @@ func (n *Node) offerToken(ctx context.Context, token string) error {
 	return ctx.Err()
 }
 
-func answerEnrolment(ctx context.Context, writer *store.Writer, request []byte) []byte {
+func answerEnrolment(ctx context.Context, api *server.Server, request []byte) []byte {
 	var e enrolment
 	err := json.Unmarshal(request, &e)
 	if err == nil {
-		err = writer.Update(ctx, func(tx *store.Tx) error {
-			_, err := auth.Enrol(tx, e.Node, e.Hash, time.Now().UnixMilli())
-			return err
-		})
+		err = api.Enrol(ctx, e.Node, e.Hash)
 	}
 	switch {
 	case err == nil:

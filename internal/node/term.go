@@ -50,7 +50,7 @@ func (c *core) lead(ctx context.Context, writer *store.Writer) error {
 		defer func() { _ = stop() }() // the followers learn of it either way
 		n.log.Info("this gateway is the writer", "term", writer.Term())
 	}
-	stopEnrolling, err := c.broker.Handle(enrolTopic, func(request []byte) []byte { return answerEnrolment(ctx, writer, request) })
+	stopEnrolling, err := c.broker.Handle(enrolTopic, func(request []byte) []byte { return answerEnrolment(ctx, t.api, request) })
 	if err != nil {
 		return err
 	}

@@ -2,9 +2,11 @@ package server
 
 import (
 	"context"
+	"crypto/subtle"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/internal/auth"
@@ -31,10 +33,17 @@ type callers struct {
 	byID map[string]*caller
 }
 
+// caller is a token's id. Once the token has been found, it stays until that is revoked.
 type caller struct {
 	valid  context.Context
 	revoke context.CancelFunc
 	users  int
+	found  atomic.Pointer[foundToken]
+}
+
+type foundToken struct {
+	api.Token
+	hash auth.Hash
 }
 
 func (cs *callers) join(id string) *caller {
@@ -56,12 +65,12 @@ func (cs *callers) join(id string) *caller {
 func (cs *callers) leave(id string, c *caller) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
-	if c.users--; c.users == 0 {
+	if c.users--; c.users == 0 && c.found.Load() == nil && cs.byID[id] == c {
 		delete(cs.byID, id)
 	}
 }
 
-// revokeOnCommit ends the requests of tokens that a transaction revokes.
+// revokeOnCommit must be told of each token that a transaction revokes or changes. It ends their requests.
 func (cs *callers) revokeOnCommit(tx *store.Tx, ids ...string) {
 	tx.OnCommit(func() {
 		cs.mu.Lock()
@@ -69,6 +78,7 @@ func (cs *callers) revokeOnCommit(tx *store.Tx, ids ...string) {
 		for _, id := range ids {
 			if c := cs.byID[id]; c != nil {
 				c.revoke()
+				delete(cs.byID, id)
 			}
 		}
 	})
@@ -88,7 +98,7 @@ func (s *Server) authenticate(c *call, roles []api.TokenRole) (release func(), e
 
 	// Joining comes before the lookup, so that no revocation falls between them.
 	caller := s.callers.join(id)
-	if c.token, err = s.findToken(c.ctx, hash); err == nil && !slices.Contains(roles, c.token.Role) {
+	if c.token, err = s.findToken(c.ctx, caller, hash); err == nil && !slices.Contains(roles, c.token.Role) {
 		err = api.Errorf(api.CodeForbidden, "this route is for the role %s, and the token's role is %s", roles[0], c.token.Role)
 	}
 	if err != nil {
@@ -106,7 +116,10 @@ func (s *Server) authenticate(c *call, roles []api.TokenRole) (release func(), e
 	}, nil
 }
 
-func (s *Server) findToken(ctx context.Context, hash auth.Hash) (token api.Token, err error) {
+func (s *Server) findToken(ctx context.Context, c *caller, hash auth.Hash) (token api.Token, err error) {
+	if found := c.found.Load(); found != nil && subtle.ConstantTimeCompare(found.hash[:], hash[:]) == 1 {
+		return found.Token, nil
+	}
 	find := func(tx *store.Tx) error {
 		var valid bool
 		if token, valid = auth.Find(tx, hash); !valid {
@@ -117,6 +130,9 @@ func (s *Server) findToken(ctx context.Context, hash auth.Hash) (token api.Token
 	// A request that passes goes on to prove that this is still the writer. A refusal must do so here.
 	if err = s.dispatch.Store.Peek(find); err != nil {
 		err = s.dispatch.Store.View(ctx, find)
+	}
+	if err == nil {
+		c.found.Store(&foundToken{token, hash})
 	}
 	return token, err
 }

@@ -100,6 +100,7 @@ func TestLongPollsEndWithTheirCallerTokenOrGateway(t *testing.T) {
 	<-gone
 	r.admin.text("DELETE /v1/tokens/"+token.ID, "")
 	equal(t, (<-revoked).status, http.StatusUnauthorized)
+	client{t, r.URL, token.Token}.refused("POST /v1/claims", "", api.CodeUnauthenticated, "revoked")
 	equal(t, len(call[api.TokenList](r.admin, "GET /v1/tokens", "").Tokens), 2)
 	r.end("s", "", "a")
 	equal(t, r.worker.one(patiently).AttemptCount, 1)

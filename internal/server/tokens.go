@@ -1,6 +1,8 @@
 package server
 
 import (
+	"context"
+
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/internal/auth"
 	"github.com/postlude-dev/postlude/ledger"
@@ -36,4 +38,13 @@ func describeSelf(l *ledger.Ledger, c *call, _ *none) (api.Self, error) {
 		self.Consumers = l.Statuses(plugin.Consumers)
 	}
 	return self, err
+}
+
+// Enrol makes a token the admin token of a gateway, in place of its last one.
+func (s *Server) Enrol(ctx context.Context, node string, hash auth.Hash) error {
+	return s.dispatch.Update(ctx, func(l *ledger.Ledger) error {
+		replaced, err := auth.Enrol(l.Tx(), node, hash, l.Now())
+		s.callers.revokeOnCommit(l.Tx(), replaced...)
+		return err
+	})
 }
