@@ -130,7 +130,7 @@ func (b *bench) send(id string) {
 
 func textOf(l *Ledger, spans []Span) (text string) {
 	for _, span := range spans {
-		stored, err := l.tx.Source(span.Content).Bytes(nil)
+		stored, err := l.tx.Source(span.Content).Bytes()
 		if l.tx.Fail(err); err == nil {
 			text += string(stored[span.Skip:][:span.Take])
 		}

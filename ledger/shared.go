@@ -13,7 +13,8 @@ type shared[T any, R interface {
 }] struct {
 	// Most transactions touch one row, and so need no map.
 	first  sharedRow[T]
-	others map[uint64]*sharedRow[T]
+	others []*sharedRow[T] // in the order of use, which is mostly that of their keys
+	byNum  map[uint64]*sharedRow[T]
 }
 
 type sharedRow[T any] struct {
@@ -28,13 +29,15 @@ func (s *shared[T, R]) place(num uint64) *sharedRow[T] {
 		s.first.num = num
 		return &s.first
 	}
-	if s.others[num] == nil {
-		if s.others == nil {
-			s.others = map[uint64]*sharedRow[T]{}
+	p := s.byNum[num]
+	if p == nil {
+		if s.byNum == nil {
+			s.byNum = map[uint64]*sharedRow[T]{}
 		}
-		s.others[num] = &sharedRow[T]{num: num}
+		p = &sharedRow[T]{num: num}
+		s.byNum[num], s.others = p, append(s.others, p)
 	}
-	return s.others[num]
+	return p
 }
 
 // get returns a row for reading. One that does not exist is zero.

@@ -1,11 +1,12 @@
 // Package pack is a compact form for values, in which fields are known by
-// their position. The store keeps its rows in it, and the Go SDK gets its claims in it.
+// their position. The store keeps its rows in it, and the Go SDK sends sessions and gets claims in it.
 package pack
 
 import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"iter"
 	"slices"
 )
 
@@ -23,6 +24,12 @@ const shortRow = 512
 type Row interface {
 	Fields(*Codec)
 }
+
+// RowFunc is a Row that lists its fields by a function.
+type RowFunc func(*Codec)
+
+// Fields implements Row.
+func (f RowFunc) Fields(c *Codec) { f(c) }
 
 // Codec writes or reads the fields of a Row.
 type Codec struct {
@@ -130,6 +137,27 @@ func Group(c *Codec, fields func(*Codec)) {
 	c.data, c.text = group, ""
 	fields(c)
 	c.data, c.text = rest, ""
+}
+
+// Cut takes the contents of a Group, or of a Text or Bytes field, off the front of data.
+func Cut(data []byte) (frame, rest []byte, err error) {
+	c := Codec{data: data, reading: true}
+	if frame = c.take(c.length(0)); c.damaged {
+		return nil, nil, ErrMalformed
+	}
+	return frame, c.data, nil
+}
+
+// Frames yields what Cut does, to the end of data.
+func Frames(data []byte) iter.Seq2[[]byte, error] {
+	return func(yield func([]byte, error) bool) {
+		for rest := data; len(rest) > 0; {
+			frame, after, err := Cut(rest)
+			if rest = after; !yield(frame, err) {
+				return
+			}
+		}
+	}
 }
 
 // length writes a size, or reads one that the remaining data can hold.

@@ -6,6 +6,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 func claimPath(id string) string { return "/v1/claims/" + segment(id) }
@@ -13,11 +14,33 @@ func claimPath(id string) string { return "/v1/claims/" + segment(id) }
 // Claim leases work for the token's plugin. It returns no claims if none is
 // ready within the request's WaitMs. Most plugins want [Client.Work] instead.
 func (c *Client) Claim(ctx context.Context, request api.ClaimRequest) ([]api.Claim, error) {
+	leased, err := c.lease(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	var claims []api.Claim
+	for _, parcel := range leased {
+		if parcel.Inline {
+			if parcel.Claim.Entries, err = encode(parcel.Entries); err != nil {
+				return nil, err
+			}
+		}
+		claims = append(claims, parcel.Claim)
+	}
+	return claims, nil
+}
+
+type parcels []api.Parcel[api.Entry]
+
+func (p *parcels) Fields(c *pack.Codec) {
+	api.Parcels(c, (*[]api.Parcel[api.Entry])(p), func(c *pack.Codec, entry *api.Entry) { pack.Group(c, entry.Fields) })
+}
+
+func (c *Client) lease(ctx context.Context, request api.ClaimRequest) (parcels, error) {
 	// Leases whose answer was lost lapse whether or not the call is repeated.
 	r := post("/v1/claims", &request).safe().waiting(request.WaitMs)
-	r.accept = api.PackedClaims
-	answer, err := call[api.Claims](ctx, c, r)
-	return answer.Claims, err
+	r.accept = api.Packed
+	return call[parcels](ctx, c, r)
 }
 
 // Ack ends a lease, and returns once that is on disk. Concurrent calls travel together.

@@ -84,9 +84,9 @@ func newClient(g *gateways, token string, budget time.Duration) *Client {
 	// A token read from a file may bring a byte order mark and a line end.
 	token = strings.TrimFunc(token, func(r rune) bool { return r == '\uFEFF' || unicode.IsSpace(r) })
 	c := &Client{gateways: g, token: token, budget: budget}
-	c.sessions = newCoalescer[api.SessionEnded](c, "/v1/batch/sessions")
-	c.acks = newCoalescer[api.Acked](c, "/v1/batch/acks")
-	c.state = newCoalescer[api.StateAnswer](c, "/v1/batch/state")
+	c.sessions = newCoalescer[api.SessionEnded](c, "/v1/batch/sessions", api.Packed)
+	c.acks = newCoalescer[api.Acked](c, "/v1/batch/acks", api.JSONLines)
+	c.state = newCoalescer[api.StateAnswer](c, "/v1/batch/state", api.JSONLines)
 	return c
 }
 

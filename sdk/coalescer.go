@@ -20,8 +20,9 @@ const (
 // coalescer sends concurrent calls together through a batch route. No timer
 // gathers them: calls wait only while maxFlights requests are under way.
 type coalescer[Answer any] struct {
-	client *Client
-	path   string
+	client      *Client
+	path        string
+	contentType string // api.JSONLines or api.Packed
 
 	mu      sync.Mutex
 	queue   []*batch[Answer] // not yet sent; calls join the last
@@ -40,11 +41,11 @@ type batch[Answer any] struct {
 	err     error
 }
 
-func newCoalescer[Answer any](c *Client, path string) *coalescer[Answer] {
-	return &coalescer[Answer]{client: c, path: path}
+func newCoalescer[Answer any](c *Client, path, contentType string) *coalescer[Answer] {
+	return &coalescer[Answer]{client: c, path: path, contentType: contentType}
 }
 
-// do makes one call, given as the JSON of an item of the batch. Each caller
+// do makes one call, encoded as an item of the batch. Each caller
 // retries for itself, so calls that are repeatable may travel with others.
 func (q *coalescer[Answer]) do(ctx context.Context, encoded []byte, repeatable bool) (answer Answer, err error) {
 	if len(encoded) > api.MaxBodyBytes {
@@ -160,11 +161,11 @@ func (q *coalescer[Answer]) fly() {
 
 // send posts calls once, leaving out those that are nil, and returns each one's result in its place.
 func (q *coalescer[Answer]) send(ctx context.Context, gateway int, calls [][]byte) ([]api.Result[Answer], error) {
-	body, sent := batchBody(calls)
+	body, sent := q.body(calls)
 	if sent == 0 {
 		return make([]api.Result[Answer], len(calls)), nil
 	}
-	answer, err := exchange[api.BatchResults[Answer]](ctx, q.client, gateway, request{method: http.MethodPost, path: q.path, body: body, contentType: api.JSONLines})
+	answer, err := exchange[api.BatchResults[Answer]](ctx, q.client, gateway, request{method: http.MethodPost, path: q.path, body: body, contentType: q.contentType})
 	if err != nil {
 		return nil, err
 	}
@@ -183,12 +184,15 @@ func (q *coalescer[Answer]) send(ctx context.Context, gateway int, calls [][]byt
 	return results, nil
 }
 
-// batchBody puts each call on a line.
-func batchBody(calls [][]byte) (body []byte, count int) {
+// body joins the calls. Packed ones say where they end, and the others get a line each.
+func (q *coalescer[Answer]) body(calls [][]byte) (body []byte, count int) {
 	for _, encoded := range calls {
 		if encoded != nil {
 			count++
 		}
+	}
+	if q.contentType == api.Packed {
+		return bytes.Join(calls, nil), count
 	}
 	return bytes.Join(calls, []byte{'\n'}), count
 }

@@ -50,7 +50,7 @@ func newJammedEcho(t *testing.T) *echo {
 		answerEcho(w, in.Calls)
 	}))
 	client, _ := New(server.URL, "")
-	e.coalescer = newCoalescer[string](client, "/")
+	e.coalescer = newCoalescer[string](client, "/", api.JSONLines)
 	var holders sync.WaitGroup
 	t.Cleanup(func() { e.open(); holders.Wait(); client.Close(); server.Close() })
 	for range maxFlights {

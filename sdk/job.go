@@ -7,7 +7,7 @@ import (
 	"iter"
 	"sync"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/go-json-experiment/json"
 
 	"github.com/postlude-dev/postlude/api"
 )
@@ -21,8 +21,10 @@ type Handler func(ctx context.Context, job *Job) error
 // Job is a claim in a handler's hands.
 type Job struct {
 	api.Claim
-	client *Client
-	view   api.View
+	client  *Client
+	view    api.View
+	inline  bool // the entries came with the claim
+	entries []api.Entry
 
 	mu      sync.Mutex
 	writes  []api.Write
@@ -46,27 +48,23 @@ func (j *Job) staged() []api.Write {
 // ReadTranscript yields the entries of the claim's range, in the worker's
 // view. [Client.ClaimEntries] gives another view or more of the session.
 func (j *Job) ReadTranscript(ctx context.Context) iter.Seq2[api.Entry, error] {
-	if j.Entries == nil {
+	if !j.inline {
 		return j.client.ClaimEntries(ctx, j.ClaimID, api.TranscriptQuery{View: j.view})
 	}
-	return pages("", func(string) ([]api.Entry, string, error) {
-		entries, err := inlineEntries(j.Entries)
-		return entries, "", err
-	})
+	return pages("", func(string) ([]api.Entry, string, error) { return j.entries, "", nil })
 }
 
 // OpenTranscript gives what ReadTranscript does, as JSON lines.
 func (j *Job) OpenTranscript(ctx context.Context) (io.ReadCloser, error) {
-	if j.Entries == nil {
+	if !j.inline {
 		return j.client.ClaimTranscript(ctx, j.ClaimID, api.TranscriptQuery{View: j.view})
 	}
-	entries, err := inline[jsontext.Value](j.Entries)
-	if err != nil {
-		return nil, err
+	var text bytes.Buffer
+	for i := range j.entries {
+		if err := json.MarshalWrite(&text, &j.entries[i], api.Lenient); err != nil {
+			return nil, unencodable(err)
+		}
+		text.WriteByte('\n')
 	}
-	text := make([]byte, 0, len(j.Entries))
-	for _, entry := range entries {
-		text = append(append(text, entry...), '\n')
-	}
-	return io.NopCloser(bytes.NewReader(text)), nil
+	return io.NopCloser(&text), nil
 }

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 const sessionsPath = "/v1/sessions"
@@ -15,14 +16,35 @@ func sessionPath(id string) string { return sessionsPath + "/" + segment(id) }
 // EndSession hands over an ended session, and returns once it is on disk.
 // Concurrent calls travel together.
 func (c *Client) EndSession(ctx context.Context, session api.Session) (api.SessionEnded, error) {
-	encoded, err := encode(&session)
+	packed, err := packSession(&session)
 	if err != nil {
 		return api.SessionEnded{}, err
 	}
-	if len(encoded) > largeCall {
-		return call[api.SessionEnded](ctx, c, post(sessionsPath, encoded).safe().slow())
+	if packed == nil || len(packed) > largeCall {
+		return call[api.SessionEnded](ctx, c, post(sessionsPath, &session).safe().slow())
 	}
-	return c.sessions.do(ctx, encoded, true)
+	return c.sessions.do(ctx, packed, true)
+}
+
+// packSession returns a session as a call of an [api.Packed] batch, or nil if it is too large for one.
+func packSession(session *api.Session) ([]byte, error) {
+	const framing = 32
+	header, err := encode(&session.SessionHeader)
+	size := len(header) + framing
+	for i := range session.Entries {
+		size += len(session.Entries[i].Text) + framing
+	}
+	if err != nil || size > maxBatchBytes {
+		return nil, err
+	}
+	return new(pack.Codec).Append(make([]byte, 0, size), pack.RowFunc(func(c *pack.Codec) {
+		pack.Group(c, func(c *pack.Codec) {
+			pack.Bytes(c, &header)
+			for i := range session.Entries {
+				pack.Group(c, session.Entries[i].Fields)
+			}
+		})
+	})), nil
 }
 
 // EndSessions hands over any number of sessions and returns their results in
@@ -51,15 +73,15 @@ func (c *Client) EndSessions(ctx context.Context, sessions []api.Session) ([]api
 	return results, nil
 }
 
-// leadingCalls encodes as many of the first sessions as one batch can take, which may be none.
+// leadingCalls packs as many of the first sessions as one batch can take, which may be none.
 func leadingCalls(sessions []api.Session) [][]byte {
 	var b batch[api.SessionEnded]
 	for i := range sessions {
-		encoded, err := encode(&sessions[i])
-		if err != nil || !b.fits(encoded) {
+		packed, _ := packSession(&sessions[i]) // one that fails goes by itself
+		if packed == nil || !b.fits(packed) {
 			break
 		}
-		b.add(encoded)
+		b.add(packed)
 	}
 	return b.calls
 }

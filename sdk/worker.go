@@ -101,12 +101,15 @@ func (w *worker) claim() {
 	var pause backoff
 	for w.awaitSlot() {
 		asked := time.Now()
-		claims, err := w.hasty.Claim(polling, w.claimRequest(w.Concurrency-int(w.held.Load())))
+		claims, err := w.hasty.lease(polling, w.claimRequest(w.Concurrency-int(w.held.Load())))
 		w.note(err)
 		arrived := time.Now()
 		w.held.Add(int64(len(claims)))
 		fanOut(&w.handlers, len(claims), func(i int) {
-			(&run{worker: w, job: Job{Claim: claims[i], client: w.client, view: w.View}, arrived: arrived}).handle()
+			parcel := &claims[i]
+			(&run{worker: w, arrived: arrived, job: Job{
+				Claim: parcel.Claim, inline: parcel.Inline, entries: parcel.Entries, client: w.client, view: w.View,
+			}}).handle()
 		})
 		if len(claims) > 0 || err == nil && arrived.Sub(asked) > maxPause {
 			pause = backoff{}

@@ -40,7 +40,7 @@ func (w *Writer) Backup(ctx context.Context, out io.Writer, omit func(*Tx) (done
 	}
 	moment := w.store.db.NewSnapshot()
 	defer moment.Close()
-	draft := newGroup(moment)
+	draft := newGroup(moment, new(heaps))
 	defer func() {
 		_, _, closeErr := draft.close(new(pebble.Batch))
 		err = errors.Join(err, closeErr)

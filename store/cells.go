@@ -1,9 +1,13 @@
 package store
 
-import "strings"
+import (
+	"iter"
+	"slices"
+	"strings"
+)
 
 const (
-	generationBytes = 8 << 20
+	generationBytes = 4 << 20
 	cellBytes       = 128 // what a cell and its place in a map take
 )
 
@@ -16,6 +20,24 @@ type cell struct {
 
 func byKey(a, b *cell) int { return strings.Compare(a.key, b.key) }
 
+// inKeyOrder sorts each table by itself, since most are written in order, and then take one pass.
+func inKeyOrder(cells []*cell) iter.Seq[*cell] {
+	var tables [256][]*cell
+	for _, c := range cells {
+		tables[c.key[0]] = append(tables[c.key[0]], c)
+	}
+	return func(yield func(*cell) bool) {
+		for _, table := range &tables {
+			slices.SortFunc(table, byKey)
+			for _, c := range table {
+				if !yield(c) {
+					return
+				}
+			}
+		}
+	}
+}
+
 type cellState struct {
 	value   []byte // nil for an absent row
 	known   bool
@@ -26,15 +48,15 @@ type cellState struct {
 // Pebble, so it also keeps those of earlier groups: a claim is leased and acked soon after it is made.
 type cells struct {
 	// An index is written and scanned but never read by key. Its rows pass with their group.
-	passing, kept generations
+	passing, kept generations[string, *cell]
 	read, cached  [256]bool // by table; cached follows read between groups
 	bytes         int       // in kept.newer
 }
 
-// generations are two, so that cells are forgotten in bulk.
-type generations struct{ newer, older map[string]*cell }
+// generations are two, so that what they hold is forgotten in bulk.
+type generations[K comparable, V any] struct{ newer, older map[K]V }
 
-func (g *generations) age() { g.newer, g.older = make(map[string]*cell, len(g.newer)), g.newer }
+func (g *generations[K, V]) age() { g.newer, g.older = make(map[K]V, len(g.newer)), g.newer }
 
 func (cs *cells) find(key Key) *cell {
 	home, cached := &cs.passing, cs.cached[key[0]]

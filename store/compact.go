@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -34,7 +35,7 @@ func (s *Store) compact(ctx context.Context, scrub uint64) error {
 
 // KeepScrubbed carries the writer's scrubs out on this gateway's own Pebble, until the context ends.
 func (s *Store) KeepScrubbed(ctx context.Context) {
-	for pause.For(ctx, upkeepCadence) {
+	s.keepCompacting(ctx, "a purge", func(ctx context.Context) error {
 		var (
 			wanted uint64
 			done   Counter
@@ -44,23 +45,31 @@ func (s *Store) KeepScrubbed(ctx context.Context) {
 			tx.Load(compactedKey(), &done)
 			return nil
 		})
-		if err == nil && wanted != uint64(done) {
-			err = s.compact(ctx, wanted)
+		if err != nil || wanted == uint64(done) {
+			return err
 		}
-		if err != nil && ctx.Err() == nil {
-			s.log.Error("compacting after a purge failed and will be tried again", "error", err)
-		}
-	}
+		return s.compact(ctx, wanted)
+	})
 }
 
-// KeepLean frees the space of dropped content in this gateway's own Pebble, until the context ends.
-// Left to itself, Pebble keeps a level's worth of it.
+// KeepLean rids this gateway's own Pebble of dropped content, and of the deleted rows
+// that slow its scans, until the context ends. Left to itself, Pebble keeps a level's worth.
 func (s *Store) KeepLean(ctx context.Context) {
+	var clearing sync.WaitGroup
+	defer clearing.Wait()
+	clearing.Go(func() { s.keepCompacting(ctx, "a slow scan", s.clearHeaps) })
+
 	reclaimed, _ := s.freed() // a failure only brings the first compaction forward
+	s.keepCompacting(ctx, "pruning", func(ctx context.Context) (err error) {
+		reclaimed, err = s.reclaim(ctx, reclaimed, smallHeap)
+		return err
+	})
+}
+
+func (s *Store) keepCompacting(ctx context.Context, cause string, compactIfDue func(context.Context) error) {
 	for pause.For(ctx, upkeepCadence) {
-		var err error
-		if reclaimed, err = s.reclaim(ctx, reclaimed, smallHeap); err != nil && ctx.Err() == nil {
-			s.log.Error("compacting after pruning failed and will be tried again", "error", err)
+		if err := compactIfDue(ctx); err != nil && ctx.Err() == nil {
+			s.log.Error("compacting after "+cause+" failed and will be tried again", "error", err)
 		}
 	}
 }

@@ -44,6 +44,7 @@ func objectKey(name string) Key { return Table(tableObjects).Text(name) }
 
 type contentState struct {
 	serial atomic.Uint64
+	recent recent
 
 	mu      sync.Mutex
 	readers map[string]int // by object, so that none is collected while it is read
@@ -76,12 +77,12 @@ func (tx *Tx) Source(c Content) Source {
 	return source
 }
 
-// Bytes returns inline content whole, in buffer if it fits.
-func (s Source) Bytes(buffer []byte) ([]byte, error) {
+// Bytes returns inline content whole.
+func (s Source) Bytes() ([]byte, error) {
 	if s.content.Size == 0 {
 		return nil, nil
 	}
-	data, err := s2.Decode(buffer[:cap(buffer)], s.packed)
+	data, err := s2.Decode(nil, s.packed)
 	if err != nil || int64(len(data)) != s.content.Size {
 		return nil, fmt.Errorf("%w: inline content %d.%d cannot be read", ErrDamaged, s.content.term, s.content.serial)
 	}
@@ -92,7 +93,7 @@ func (s Source) Bytes(buffer []byte) ([]byte, error) {
 func (w *Writer) Read(ctx context.Context, source Source) io.ReadCloser {
 	c := source.content
 	if c.Inline() {
-		data, err := source.Bytes(nil)
+		data, err := source.Bytes()
 		if err != nil {
 			return io.NopCloser(failedReader{err})
 		}

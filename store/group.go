@@ -14,6 +14,7 @@ import (
 type group struct {
 	db      pebble.Reader
 	floors  floors
+	heaps   *heaps
 	refusal error // of every write, for now
 
 	cells   cells
@@ -34,9 +35,10 @@ type undo struct {
 	was  cellState
 }
 
-func newGroup(db pebble.Reader) *group {
+func newGroup(db pebble.Reader, heaps *heaps) *group {
 	return &group{
 		db:      db,
+		heaps:   heaps,
 		readers: map[byte]*pebble.Iterator{},
 		sorted:  btree.NewG(16, func(a, b *cell) bool { return a.key < b.key }),
 	}
@@ -45,7 +47,7 @@ func newGroup(db pebble.Reader) *group {
 // update runs one function, and takes back its changes if it fails.
 func (g *group) update(fn func(*Tx) error) error {
 	hooks, dropped := len(g.hooks), len(g.dropped)
-	tx := Tx{group: g}
+	tx := Tx{group: g, heaps: g.heaps}
 	err := tx.run(fn)
 	if err == nil {
 		g.size += tx.written
@@ -141,8 +143,7 @@ func (g *group) close(batch *pebble.Batch) (hooks []func(), opaque bool, err err
 		err = errors.Join(err, batch.DeleteRange(prefix, prefix.End(), nil))
 	}
 	// Pebble inserts sorted keys faster.
-	slices.SortFunc(g.changed, byKey)
-	for _, c := range g.changed {
+	for c := range inKeyOrder(g.changed) {
 		if c.written {
 			g.sealed = append(g.sealed, c)
 		}

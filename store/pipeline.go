@@ -10,6 +10,9 @@ import (
 const (
 	// fullGroup is the size at which a group takes no further updates.
 	fullGroup = 4 << 20
+	// ripeGroup is the running time after which a group goes as soon as the journal is free. Were it to take
+	// all who wait, they would stay in step, and the updates, the sync and the answers would never overlap.
+	ripeGroup = time.Millisecond
 	heartbeat = 500 * time.Millisecond
 )
 
@@ -66,11 +69,13 @@ func (w *Writer) join(open []*request, r *request) []*request {
 	if len(open) == 0 {
 		w.group.refusal = w.store.disk.check(floorBytes)
 	}
+	began := time.Now()
 	for i, update := range r.updates {
 		if r.errs[i] = errStopped; r.restores || !w.closed.Load() {
 			r.errs[i] = w.group.update(update)
 		}
 	}
+	w.busy += time.Since(began)
 	return append(open, r)
 }
 
@@ -83,8 +88,10 @@ func (w *Writer) admitting() <-chan *request {
 }
 
 func (w *Writer) joinWaiting(open []*request) []*request {
-	runtime.Gosched() // callers that woke together join together
-	for {
+	if w.busy < ripeGroup {
+		runtime.Gosched() // callers that woke together join together
+	}
+	for w.busy < ripeGroup {
 		select {
 		case r := <-w.admitting():
 			open = w.join(open, r)
@@ -92,6 +99,7 @@ func (w *Writer) joinWaiting(open []*request) []*request {
 			return open
 		}
 	}
+	return open
 }
 
 func (w *Writer) joinUntil(done <-chan struct{}) (open []*request) {
@@ -106,6 +114,7 @@ func (w *Writer) joinUntil(done <-chan struct{}) (open []*request) {
 }
 
 func (w *Writer) seal(requests []*request) sealed {
+	w.busy = 0
 	group := sealed{requests: requests, batch: w.store.db.NewBatchWithSize(w.group.batchBytes())}
 	group.hooks, group.opaque, group.err = w.group.close(group.batch)
 	return group

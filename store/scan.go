@@ -79,6 +79,7 @@ type scanner struct {
 
 	last    Key  // the key last given or passed; nil at first
 	spent   bool // stored stands on last
+	given   int
 	skipped int
 	pivot   cell
 }
@@ -118,6 +119,9 @@ func (tx *Tx) iterator(start, end Key) (*pebble.Iterator, error) {
 }
 
 func (s *scanner) close() {
+	if s.passed() > slowHeap+4*s.given { // a live row may have older versions
+		s.tx.heaps.note(s.start, s.end)
+	}
 	if g := s.tx.group; g != nil && s.stored.Error() == nil {
 		g.idle = append(g.idle, s.stored)
 	} else {
@@ -132,6 +136,7 @@ func (s *scanner) passed() int {
 
 // next returns the next live row, or a nil key.
 func (s *scanner) next() (Key, []byte) {
+	s.given++
 	for {
 		storedKey, written := s.nextStored(), s.nextChanged()
 		switch {

@@ -70,6 +70,7 @@ type Store struct {
 
 	appendDeadline time.Duration
 	disk           disk
+	heaps          heaps
 	heard          atomic.Pointer[Heard]
 }
 
@@ -95,16 +96,17 @@ func pebbleOptions(opts Options) *pebble.Options {
 		Logger:                      pebbleLog{opts.Logger.Named("pebble")},
 		FormatMajorVersion:          pebble.FormatValueSeparation,
 		DisableWAL:                  true,
-		CacheSize:                   96 << 20, // memtables count against it
-		MemTableSize:                24 << 20,
+		CacheSize:                   144 << 20, // memtables count against it
+		MemTableSize:                32 << 20,
 		MemTableStopWritesThreshold: 3,
-		L0CompactionThreshold:       12, // a claim is rewritten twice in its life, and most lives are short
-		L0StopWritesThreshold:       64,
+		L0CompactionThreshold:       24, // a claim is rewritten twice in its life, and most lives are short
+		L0StopWritesThreshold:       96,
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10) // the levels below inherit it
 	// A flush is mostly content that is compressed already, and rows that will soon be replaced.
 	options.Levels[0].Compression = func() *sstable.CompressionProfile { return sstable.NoCompression }
 	options.Levels[1].Compression = func() *sstable.CompressionProfile { return sstable.FastestCompression }
+	options.Experimental.TombstoneDenseCompactionThreshold = -1 // see heaps
 	options.Experimental.SpanPolicyFunc = filesByTable
 	options.Levels[0].BlockSize = 16 << 10
 	return options
@@ -137,7 +139,7 @@ func (s *Store) view(fn func(*Tx) error) error {
 	if err != nil {
 		return err
 	}
-	tx := Tx{view: iterator}
+	tx := Tx{view: iterator, heaps: &s.heaps}
 	err = tx.run(fn)
 	if closeErr := iterator.Close(); err == nil {
 		return closeErr

@@ -33,6 +33,7 @@ var (
 type Tx struct {
 	group   *group           // nil in a view
 	view    *pebble.Iterator // nil in an update
+	heaps   *heaps
 	codec   pack.Codec
 	written int
 	err     error

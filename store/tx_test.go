@@ -44,7 +44,7 @@ func TestUpdatesSeeTheSealedGroupWheneverItLands(t *testing.T) {
 	db, err := pebble.Open("", &pebble.Options{FS: vfs.NewMem()})
 	check(t, err)
 	defer db.Close()
-	g, random, model := newGroup(db), rand.New(rand.NewPCG(3, 4)), map[string]string{}
+	g, random, model := newGroup(db, new(heaps)), rand.New(rand.NewPCG(3, 4)), map[string]string{}
 	land := func() {}
 	for range 500 {
 		for range random.IntN(4) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -18,6 +19,7 @@ var errStopped = api.Errorf(api.CodeUnavailable, "the gateway is not accepting c
 type Writer struct {
 	store    *Store
 	group    *group
+	busy     time.Duration // with the open group
 	term     uint64
 	requests chan *request
 	content  contentState
@@ -41,7 +43,7 @@ type request struct {
 
 // takeOver wins the role with a fenced append, or fails.
 func (s *Store) takeOver() (*Writer, error) {
-	w := &Writer{store: s, group: newGroup(s.db), requests: make(chan *request)}
+	w := &Writer{store: s, group: newGroup(s.db, &s.heaps), requests: make(chan *request)}
 	err := w.group.update(func(tx *Tx) error {
 		w.term = loadRole(tx).Term + 1
 		tx.Save(Table(tableTerm), &role{Term: w.term, Writer: s.name})

@@ -18,10 +18,10 @@ var errUndelivered = api.Errorf(api.CodeUnavailable, "there is work, but the bro
 
 // Claim leases up to the request's limit of a plugin's claims, waiting for
 // the first as long as the request allows. Work that was confirmed before the
-// call is never reported as absent. send may not keep the claims' entries.
-func (d *Dispatcher) Claim(ctx context.Context, plugin string, request *api.ClaimRequest, send func([]api.Claim) error) error {
+// call is never reported as absent.
+func (d *Dispatcher) Claim(ctx context.Context, plugin string, request *api.ClaimRequest) ([]Parcel, error) {
 	if err := ledger.CheckRequest(request); err != nil {
-		return err
+		return nil, err
 	}
 	w := newWaiter(plugin, request)
 	deadline := time.Now().Add(milliseconds(min(request.WaitMs, api.MaxWaitMs)))
@@ -47,15 +47,15 @@ func (d *Dispatcher) Claim(ctx context.Context, plugin string, request *api.Clai
 	switch {
 	case ctx.Err() != nil:
 		d.giveBack(plugin, claims)
-		return context.Cause(ctx)
+		return nil, context.Cause(ctx)
 	case err == nil && len(claims) == 0:
 		// Nor on a writer that has been deposed.
 		err = d.View(ctx, func(*ledger.Ledger) error { return nil })
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	return withEntries(claims, request.Inline, send)
+	return d.parcels(claims, request.Inline), nil
 }
 
 // giveBack releases leases whose worker has hung up, so that they cost no attempt.

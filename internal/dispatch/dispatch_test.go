@@ -66,7 +66,10 @@ func (r *rig) end(count int) {
 func (r *rig) claim(request api.ClaimRequest, want int) []api.Claim {
 	r.t.Helper()
 	var claims []api.Claim
-	err := r.Claim(r.t.Context(), "p", &request, func(granted []api.Claim) error { claims = granted; return nil })
+	parcels, err := r.Claim(r.t.Context(), "p", &request)
+	for _, parcel := range parcels {
+		claims = append(claims, parcel.Claim)
+	}
 	if err != nil || len(claims) != want {
 		r.t.Fatalf("got %d claims, want %d: %v", len(claims), want, err)
 	}
@@ -183,7 +186,7 @@ func TestAHangUpCostsNoAttempt(t *testing.T) {
 	r := start(t, "")
 	r.end(1)
 	ctx, hangUp := context.WithCancel(t.Context())
-	if err := r.Claim(hangsUpOnceLeased{ctx, hangUp, r}, "p", &api.ClaimRequest{}, func([]api.Claim) error { return nil }); err == nil {
+	if _, err := r.Claim(hangsUpOnceLeased{ctx, hangUp, r}, "p", &api.ClaimRequest{}); err == nil {
 		t.Fatal("the caller had gone, and got an answer")
 	}
 	if claim := r.claim(api.ClaimRequest{}, 1)[0]; claim.AttemptCount != 1 {

@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 	"github.com/postlude-dev/postlude/store"
 )
 
@@ -18,14 +20,17 @@ var (
 	kinds = []api.EntryKind{"", api.KindThinking, api.KindToolCall, api.KindToolResult, api.KindInjected, api.KindSummary, api.KindError}
 )
 
-// incoming is an entry whose text stays JSON on its way to the store.
+// incoming is an entry on its way to the store. A text that will be stored as JSON stays that.
 type incoming struct {
 	api.Entry
 	Text text `json:"text"`
 }
 
 type text struct {
-	quoted []byte // empty if the entry has none
+	room   int // see recorder.room
+	given  bool
+	plain  string // if it fits the room
+	quoted []byte // if it does not
 	hash   uint64 // of what it says
 }
 
@@ -46,8 +51,10 @@ func (t *text) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 // not need, is spelled afresh, so that the same text is always stored the same.
 func (t *text) take(quoted []byte) {
 	plain, mended := jsontext.AppendUnquote(t.quoted[:0], quoted)
-	t.hash = xxhash.Sum64(plain)
-	if mended != nil || needlesslyEscaped(quoted) {
+	t.given, t.hash = true, xxhash.Sum64(plain)
+	if len(plain) <= t.room {
+		t.plain, t.quoted = string(plain), plain[:0]
+	} else if mended != nil || needlesslyEscaped(quoted) {
 		t.quoted, _ = jsontext.AppendQuote(make([]byte, 0, len(quoted)), plain) // it is valid by now
 	} else {
 		t.quoted = append(plain[:0], quoted...)
@@ -66,13 +73,40 @@ func needlesslyEscaped(quoted []byte) bool {
 }
 
 // read decodes the entry that has a seq, and checks it.
-func (e *incoming) read(decoder *jsontext.Decoder, seq int) error {
-	*e = incoming{Text: text{quoted: e.Text.quoted[:0]}}
+func (e *incoming) read(decoder *jsontext.Decoder, seq, room int) error {
+	*e = incoming{Text: text{room: room, quoted: e.Text.quoted[:0]}}
 	if err := json.UnmarshalDecode(decoder, e); err != nil {
 		return err
 	}
+	if e.Entry.Text = e.Text.plain; len(e.Extra) > 0 {
+		if err := e.Extra.Format(api.Lenient); err != nil {
+			return err
+		}
+	}
+	return e.check(seq)
+}
+
+// unpack is read for a packed entry. One that JSON might mend or refuse takes that way.
+func (e *incoming) unpack(packed []byte, seq, room int) error {
+	*e = incoming{}
+	entry := &e.Entry
+	if err := pack.Decode(packed, entry); err != nil {
+		return err
+	}
+	if len(entry.Extra) == 0 && utf8.ValidString(entry.Text) && utf8.ValidString(entry.Tool) && utf8.ValidString(entry.ToolCallID) && utf8.ValidString(entry.Model) {
+		e.Text = text{given: true, hash: xxhash.Sum64String(entry.Text)}
+		return e.check(seq)
+	}
+	encoded, err := json.Marshal(entry, api.Lenient)
+	if err != nil {
+		return api.Invalidf("entry %d cannot be written as JSON: %v", seq, err)
+	}
+	return e.read(jsontext.NewDecoder(bytes.NewBuffer(encoded), api.Lenient), seq, room)
+}
+
+func (e *incoming) check(seq int) error {
 	switch {
-	case len(e.Text.quoted) == 0 && e.Kind == "" && e.Role != api.RoleTool:
+	case !e.Text.given && e.Kind == "" && e.Role != api.RoleTool:
 		return api.Invalidf("entry %d has no text: each entry is {role, text}; `gateway import` converts other formats", seq)
 	case seq > api.MaxEntries:
 		return api.Errorf(api.CodeTooLarge, "the session has more than %d entries, which is the limit", api.MaxEntries)
@@ -82,7 +116,7 @@ func (e *incoming) read(decoder *jsontext.Decoder, seq int) error {
 		return api.Invalidf("entry %d: kind %.40q is unknown: leave it out, or use one of %s", seq, e.Kind, kinds[1:])
 	case e.Seq != 0 && e.Seq != seq:
 		return api.Invalidf("entry %d: seq is %d: send the whole session in order, counting from 1, or leave seq out", seq, e.Seq)
-	case len(e.Text.quoted) == 0:
+	case !e.Text.given:
 		e.Text.take([]byte(`""`))
 	}
 	e.Seq = seq

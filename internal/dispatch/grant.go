@@ -1,9 +1,7 @@
 package dispatch
 
 import (
-	"bytes"
 	"slices"
-	"sync"
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/ledger"
@@ -23,12 +21,7 @@ type grants struct {
 
 type grant struct {
 	claim  api.Claim
-	inline []excerpt
-}
-
-type excerpt struct {
-	ledger.Span
-	source store.Source
+	inline []ledger.Span
 }
 
 func (g *grants) full() bool { return g.inlineBytes >= fullAnswer }
@@ -41,7 +34,7 @@ func (g *grants) ask(l *ledger.Ledger, f *feed, ref ledger.Ref) ledger.Verdict {
 	decision := l.Lease(ref, g.request)
 	switch decision.Verdict {
 	case ledger.Granted:
-		g.granted = append(g.granted, grant{decision.Claim, g.excerpts(l, decision.Spans)})
+		g.add(&decision)
 	case ledger.Throttled:
 		if g.throttled == nil {
 			g.throttled = map[*feed]int64{}
@@ -51,15 +44,15 @@ func (g *grants) ask(l *ledger.Ledger, f *feed, ref ledger.Ref) ledger.Verdict {
 	return decision.Verdict
 }
 
-func (g *grants) excerpts(l *ledger.Ledger, spans []ledger.Span) (excerpts []excerpt) {
-	if slices.ContainsFunc(spans, func(s ledger.Span) bool { return !s.Content.Inline() }) {
-		return nil
+func (g *grants) add(decision *ledger.Decision) {
+	inline := decision.Spans
+	if slices.ContainsFunc(inline, func(s ledger.Span) bool { return !s.Content.Inline() }) {
+		inline = nil
 	}
-	for _, span := range spans {
-		excerpts = append(excerpts, excerpt{span, l.Tx().Source(span.Content)})
+	for _, span := range inline {
 		g.inlineBytes += int(span.Content.Size)
 	}
-	return excerpts
+	g.granted = append(g.granted, grant{decision.Claim, inline})
 }
 
 func (g *grants) throttleFeeds() {
@@ -68,50 +61,23 @@ func (g *grants) throttleFeeds() {
 	}
 }
 
-// withEntries does the work that need not hold up the writer.
-func withEntries(granted []grant, view api.View, send func([]api.Claim) error) error {
-	b := arrayBuilders.Get().(*arrayBuilder)
-	defer arrayBuilders.Put(b)
-	size := 0
-	for _, g := range granted {
-		for _, e := range g.inline {
-			size += int(e.Content.Size)
-		}
-	}
-	b.view, b.arrays = view, slices.Grow(b.arrays[:0], size+len("[]")*len(granted))
-	claims := make([]api.Claim, len(granted))
+// Parcel is a claim with its inline entries, each packed. Others share those bytes.
+type Parcel = api.Parcel[[]byte]
+
+// parcels does the work that need not hold up the writer.
+func (d *Dispatcher) parcels(granted []grant, view api.View) []Parcel {
+	parcels := make([]Parcel, len(granted))
 	for i := range granted {
-		if claims[i] = granted[i].claim; granted[i].inline != nil {
-			claims[i].Entries = b.add(granted[i].inline)
-		}
+		parcels[i].Claim = granted[i].claim
 	}
-	return send(claims)
-}
-
-// arrayBuilder turns stored lines into JSON arrays, one after another in one buffer.
-type arrayBuilder struct {
-	view           api.View
-	arrays, stored []byte
-}
-
-var arrayBuilders = sync.Pool{New: func() any { return new(arrayBuilder) }}
-
-// add returns nil for damaged content, which the transcript route then reports.
-func (b *arrayBuilder) add(excerpts []excerpt) []byte {
-	start, array := len(b.arrays), append(b.arrays, '[')
-	for _, e := range excerpts {
-		var err error
-		if b.stored, err = e.source.Bytes(b.stored); err != nil {
-			return nil
-		}
-		index := 0
-		for line := range bytes.Lines(b.stored) {
-			if selects(e.Span, index, b.view, line[0]) {
-				array = append(append(array, line[1:len(line)-1]...), ',')
+	if view != "" && len(granted) > 0 {
+		// The leases stand whatever happens here, and the transcript route reports it.
+		_ = d.Store.Peek(func(tx *store.Tx) error {
+			for i := range granted {
+				parcels[i].Entries, parcels[i].Inline = d.packedEntries(tx, granted[i].inline, view)
 			}
-			index++
-		}
+			return nil
+		})
 	}
-	b.arrays = append(bytes.TrimSuffix(array, []byte{','}), ']')
-	return slices.Clip(b.arrays[start:])
+	return parcels
 }

@@ -1,10 +1,8 @@
 package dispatch
 
 import (
-	"bytes"
 	"context"
 
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postlude-dev/postlude/api"
@@ -17,7 +15,7 @@ type Intake struct {
 	ending    ledger.Ending
 	known     ledger.Digests // of the stored revision that the entries have matched so far
 	lastTime  int64
-	frame     bytes.Buffer // an entry's line without its text
+	recorder  recorder
 	entry     incoming
 	continued bool
 }
@@ -36,6 +34,7 @@ func (d *Dispatcher) Receive(ctx context.Context, header *api.SessionHeader) (*I
 		}
 	}
 	in := &Intake{ending: ledger.Ending{Base: stored.Revision, Upload: d.Store.NewUpload(ctx)}, known: stored.Digests}
+	in.recorder.upload = in.ending.Upload
 	if in.continued = header.Continues != nil; in.continued {
 		in.ending.Digests, in.ending.Kept = stored.Digests, stored.Digests.Len()
 	}
@@ -44,7 +43,12 @@ func (d *Dispatcher) Receive(ctx context.Context, header *api.SessionHeader) (*I
 
 // Read decodes the next entry, and fails only for a fault of the input.
 func (in *Intake) Read(decoder *jsontext.Decoder) error {
-	return in.entry.read(decoder, in.ending.Digests.Len()+1)
+	return in.entry.read(decoder, in.ending.Digests.Len()+1, in.recorder.room())
+}
+
+// Unpack is Read for a packed entry.
+func (in *Intake) Unpack(packed []byte) error {
+	return in.entry.unpack(packed, in.ending.Digests.Len()+1, in.recorder.room())
 }
 
 // Add takes in the entry that was read.
@@ -62,32 +66,9 @@ func (in *Intake) Add() error {
 		return nil
 	}
 
-	size, err := in.store(entry)
+	size, err := in.recorder.record(entry)
 	e.Digests = e.Digests.Add(hash, size)
 	return err
-}
-
-// store writes an entry's line.
-func (in *Intake) store(entry *incoming) (size int, err error) {
-	mark := byte(markOther)
-	if api.ViewConversation.Shows(&entry.Entry) {
-		mark = markSpoken
-	}
-	in.frame.Reset()
-	in.frame.WriteByte(mark)
-	if err := json.MarshalWrite(&in.frame, &entry.Entry, api.Lenient); err != nil {
-		return 0, api.Invalidf("entry %d: %v", entry.Seq, err)
-	}
-	in.frame.WriteByte('\n')
-	// The members before the text hold only values that read has let through.
-	before, after, _ := bytes.Cut(in.frame.Bytes(), []byte(`""`))
-	for _, part := range [...][]byte{before, entry.Text.quoted, after} {
-		if _, err := in.ending.Upload.Write(part); err != nil {
-			return 0, err
-		}
-		size += len(part)
-	}
-	return size, nil
 }
 
 // Finish stores the last of the text, given the whole header.

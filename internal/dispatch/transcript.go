@@ -6,21 +6,36 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/ledger"
 	"github.com/postlude-dev/postlude/store"
 )
 
-// A stored transcript is one line for each entry: a mark, then its JSON. The
-// mark lets a view be served without parsing.
-const (
-	markSpoken = 's' // in the conversation view
-	markOther  = 'o'
-)
+func selects(span ledger.Span, index int, view api.View, m mark) bool {
+	return index >= span.Skip && index < span.Skip+span.Take && (view != api.ViewConversation || m.spoken())
+}
 
-func selects(span ledger.Span, index int, view api.View, mark byte) bool {
-	return index >= span.Skip && index < span.Skip+span.Take && (view != api.ViewConversation || mark == markSpoken)
+// packedEntries returns a view of some small spans. It gives up on entries that
+// are not packed, and on content that is gone or damaged.
+func (d *Dispatcher) packedEntries(tx *store.Tx, spans []ledger.Span, view api.View) (entries [][]byte, ok bool) {
+	for _, span := range spans {
+		stored, err := d.Store.Recall(tx, span.Content)
+		if err != nil {
+			return nil, false
+		}
+		entries = slices.Grow(entries, span.Take)
+		for index := range span.Skip + span.Take {
+			m, entry, rest := cutPacked(stored)
+			if stored = rest; entry == nil {
+				return nil, false
+			} else if selects(span, index, view, m) {
+				entries = append(entries, entry)
+			}
+		}
+	}
+	return entries, len(spans) > 0
 }
 
 // WriteTranscript streams a view of some spans as JSON lines, in memory that
@@ -42,31 +57,19 @@ func (d *Dispatcher) writeSpan(ctx context.Context, out io.Writer, span ledger.S
 	content := d.Store.Read(ctx, source)
 	defer content.Close()
 
-	lines := bufio.NewReaderSize(content, int(min(span.Content.Size, 64<<10)))
+	records := bufio.NewReaderSize(content, int(min(span.Content.Size, 64<<10)))
 	for index := range span.Skip + span.Take {
-		mark, err := lines.ReadByte()
-		if err == nil && selects(span, index, view, mark) {
-			err = copyLine(out, lines)
+		m, err := records.ReadByte()
+		if err == nil && selects(span, index, view, mark(m)) {
+			err = mark(m).copyAsJSON(out, records)
 		} else if err == nil {
-			err = copyLine(io.Discard, lines)
+			err = mark(m).copyAsJSON(io.Discard, records)
 		}
-		if errors.Is(err, io.EOF) {
+		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return fmt.Errorf("%w: a transcript ends early", store.ErrDamaged)
 		} else if err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func copyLine(out io.Writer, lines *bufio.Reader) error {
-	for {
-		part, readErr := lines.ReadSlice('\n')
-		if _, err := out.Write(part); err != nil {
-			return err
-		}
-		if !errors.Is(readErr, bufio.ErrBufferFull) {
-			return readErr
-		}
-	}
 }

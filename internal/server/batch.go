@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"iter"
 	"reflect"
 	"strings"
 
@@ -9,13 +10,14 @@ import (
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/ledger"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 // step is the transaction of one call in a batch. It may be run again after it was undone.
 type step[Out any] func(*ledger.Ledger) (Out, error)
 
 // batchRoute adds a route that takes many calls shaped like In. Each is
-// prepared from its own JSON, which it must not keep, so that a bad one fails
+// prepared from its own bytes, which it must not keep, so that a bad one fails
 // alone. Then all run in one append. cleanUp, if not nil, runs after that.
 func batchRoute[In, Out any](s *Server, pattern string, roles []api.TokenRole, summary string,
 	prepare func(*call, jsontext.Value) (run step[Out], cleanUp func(), err error),
@@ -67,23 +69,22 @@ func batchRoute[In, Out any](s *Server, pattern string, roles []api.TokenRole, s
 
 var errLongBatch = api.Errorf(api.CodeTooLarge, "calls has more than %d items, which is the limit", api.MaxBatch)
 
-// readBatch takes an api.Batch or, from a body of JSON lines, a call on each.
-// Lines need no parsing to be told apart.
+// readBatch takes an api.Batch, or else lines or frames, which need no parsing to be told apart.
 func readBatch[Call any](c *call, buffer *bytes.Buffer, fromLine func([]byte, *Call) error) ([]Call, error) {
 	body, err := c.readBodyInto(buffer)
 	if err != nil || len(body) == 0 {
 		return nil, err
 	}
 	var batch api.Batch[Call]
-	if !strings.HasPrefix(c.request.Header.Get("Content-Type"), api.JSONLines) {
+	if !c.sends(api.JSONLines) && !c.sends(api.Packed) {
 		if err = decode(body, &batch); err == nil && len(batch.Calls) > api.MaxBatch {
 			err = errLongBatch
 		}
 		return batch.Calls, err
 	}
-	for line := range bytes.Lines(body) {
-		if line = bytes.TrimSpace(line); len(line) == 0 {
-			continue
+	for line, err := range c.items(body) {
+		if err != nil {
+			return nil, explain(err)
 		} else if len(batch.Calls) == api.MaxBatch {
 			return nil, errLongBatch
 		}
@@ -93,6 +94,24 @@ func readBatch[Call any](c *call, buffer *bytes.Buffer, fromLine func([]byte, *C
 		}
 	}
 	return batch.Calls, nil
+}
+
+func (c *call) sends(contentType string) bool {
+	return strings.HasPrefix(c.request.Header.Get("Content-Type"), contentType)
+}
+
+// items yields the frames of a packed body, or else the lines that are not blank.
+func (c *call) items(body []byte) iter.Seq2[[]byte, error] {
+	if c.sends(api.Packed) {
+		return pack.Frames(body)
+	}
+	return func(yield func([]byte, error) bool) {
+		for line := range bytes.Lines(body) {
+			if line = bytes.TrimSpace(line); len(line) > 0 && !yield(line, nil) {
+				return
+			}
+		}
+	}
 }
 
 // readCalls is readBatch for calls that fail together if one is malformed.

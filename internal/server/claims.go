@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/internal/dispatch"
 	"github.com/postlude-dev/postlude/ledger"
 	"github.com/postlude-dev/postlude/pack"
 )
@@ -43,38 +44,39 @@ func (s *Server) claim(c *call) error {
 	if err := c.readJSON(&request); err != nil {
 		return err
 	}
-	return s.dispatch.Claim(c.ctx, c.token.Plugin, &request, func(claims []api.Claim) error {
-		if c.request.Header.Get("Accept") != api.PackedClaims {
-			return c.answerWith(jsonType, func(body *bytes.Buffer) error { return writeClaims(body, claims) })
-		}
-		return c.answerWith(api.PackedClaims, func(body *bytes.Buffer) error {
-			*body = *bytes.NewBuffer(new(pack.Codec).Append(body.Bytes(), &api.Claims{Claims: claims}))
-			return nil
-		})
+	parcels, err := s.dispatch.Claim(c.ctx, c.token.Plugin, &request)
+	if err != nil {
+		return err
+	}
+	if c.request.Header.Get("Accept") != api.Packed {
+		return c.answerWith(jsonType, func(body *bytes.Buffer) error { return writeClaims(body, parcels) })
+	}
+	return c.answerWith(api.Packed, func(body *bytes.Buffer) error {
+		row := pack.RowFunc(func(codec *pack.Codec) { api.Parcels(codec, &parcels, pack.Bytes) })
+		*body = *bytes.NewBuffer(new(pack.Codec).Append(body.Bytes(), row))
+		return nil
 	})
 }
 
-// writeClaims writes api.Claims. The entries are JSON already, and the encoder would parse them again.
-func writeClaims(body *bytes.Buffer, claims []api.Claim) error {
-	body.WriteString(`{"claims":[`)
-	for i := range claims {
-		if i > 0 {
-			body.WriteByte(',')
+// writeClaims writes the JSON of api.Claims.
+func writeClaims(body *bytes.Buffer, parcels []dispatch.Parcel) error {
+	type claim struct {
+		*api.Claim
+		Entries []api.Entry `json:"entries,omitzero"`
+	}
+	claims := make([]claim, len(parcels))
+	for i, parcel := range parcels {
+		if claims[i].Claim = &parcels[i].Claim; parcel.Inline {
+			claims[i].Entries = make([]api.Entry, len(parcel.Entries))
 		}
-		entries := claims[i].Entries
-		claims[i].Entries = nil
-		if err := json.MarshalWrite(body, &claims[i], api.Lenient); err != nil {
-			return err
-		}
-		if entries != nil {
-			body.Truncate(body.Len() - len("}"))
-			body.WriteString(`,"entries":`)
-			body.Write(entries)
-			body.WriteByte('}')
+		for j, packed := range parcel.Entries {
+			if err := pack.Decode(packed, &claims[i].Entries[j]); err != nil {
+				return err
+			}
 		}
 	}
-	body.WriteString("]}\n")
-	return nil
+	defer body.WriteByte('\n')
+	return json.MarshalWrite(body, map[string][]claim{"claims": claims}, api.Lenient)
 }
 
 // prepareAck takes a bare claim id as an ack of the kind processed.

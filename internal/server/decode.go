@@ -47,6 +47,9 @@ func (c *call) readBodyInto(data *bytes.Buffer) ([]byte, error) {
 	if _, err := data.ReadFrom(body); err != nil {
 		return nil, explain(err)
 	}
+	if c.sends(api.Packed) {
+		return data.Bytes(), nil
+	}
 	return bytes.TrimPrefix(data.Bytes(), byteOrderMark), nil
 }
 

@@ -10,12 +10,35 @@ import (
 
 	"github.com/postlude-dev/postlude/api"
 	"github.com/postlude-dev/postlude/internal/dispatch"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 // sessionBody is an api.Session whose entries go to the store as they are decoded.
 type sessionBody struct {
 	api.SessionHeader
 	Entries entrySink `json:"entries"`
+}
+
+// unpack reads a call of an api.Packed batch.
+func (body *sessionBody) unpack(call []byte) error {
+	sink := &body.Entries
+	for frame, err := range pack.Frames(call) {
+		switch {
+		case err != nil:
+		case sink.intake == nil:
+			if err = json.Unmarshal(frame, &body.SessionHeader, strict); err == nil {
+				sink.intake, sink.failure = sink.begin()
+			}
+		default:
+			if err = sink.intake.Unpack(frame); err == nil {
+				sink.failure = sink.intake.Add()
+			}
+		}
+		if err != nil || sink.failure != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type entrySink struct {
@@ -113,7 +136,12 @@ func (s *Server) endSession(c *call) error {
 }
 
 func (s *Server) prepareSession(c *call, session jsontext.Value) (step[api.SessionEnded], func(), error) {
-	sink, err := s.receive(c, func(body *sessionBody) error { return json.Unmarshal(session, body, strict) })
+	sink, err := s.receive(c, func(body *sessionBody) error {
+		if c.sends(api.Packed) {
+			return body.unpack(session)
+		}
+		return json.Unmarshal(session, body, strict)
+	})
 	if err != nil {
 		return nil, sink.close, err
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/pack"
 )
 
 func TestRevisionsCoverAndStoreOnlyWhatIsNew(t *testing.T) {
@@ -163,17 +164,38 @@ func TestEverySpellingOfATextIsStoredTheSame(t *testing.T) {
 	r.admin.refused("POST /v1/sessions", `{"sessionId": "s", "entries": [{"role": "user", "text": 3}]}`, api.CodeInvalidInput, "entries.0.text must be a string")
 }
 
+// endBatch sends a batch of sessions in another form than JSON.
+func (r *rig) endBatch(contentType, body string) (status int, answer api.BatchResults[api.SessionEnded]) {
+	request, err := http.NewRequestWithContext(r.t.Context(), http.MethodPost, r.URL+"/v1/batch/sessions", strings.NewReader(body))
+	check(r.t, err)
+	request.Close, request.Header = true, http.Header{"Authorization": {"Bearer " + r.AdminToken}, "Content-Type": {contentType}}
+	response, err := http.DefaultTransport.RoundTrip(request)
+	check(r.t, err)
+	defer response.Body.Close()
+	check(r.t, json.UnmarshalRead(response.Body, &answer))
+	return response.StatusCode, answer
+}
+
+func TestAMalformedPackedSessionFailsAlone(t *testing.T) {
+	r := start(t, "")
+	frame := func(parts ...string) string {
+		whole := strings.Join(parts, "")
+		return string(rune(len(whole))) + whole
+	}
+	header, entry := frame(`{"sessionId": "s"}`), frame(string(pack.Encode(&api.Entry{Role: api.RoleUser, Text: "a"})))
+	malformed := []string{frame(), frame(header), frame(entry), frame(header, frame()), frame(header, entry[:3]), frame(header, frame("\x7fa")), frame(frame(`{"entries": []}`), entry)}
+	_, answer := r.endBatch(api.Packed, frame(header, entry)+strings.Join(malformed, ""))
+	equal(t, []any{len(answer.Results), answer.Results[0].Answer}, []any{1 + len(malformed), api.SessionEnded{SessionID: "s", Revision: 1}})
+	for _, result := range answer.Results[1:] {
+		equal(t, result.Error.Code, api.CodeInvalidInput)
+	}
+	status, _ := r.endBatch(api.Packed, frame(header, entry)[:9])
+	equal(t, status, http.StatusBadRequest)
+}
+
 func TestABatchMayComeAsLines(t *testing.T) {
 	r := start(t, "")
-	lines := "\ufeff" + session("a", "", "a") + "\r\n\r\n{broken\n" + session("", "", "a") + "\n" + session("b", "", "b")
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, r.URL+"/v1/batch/sessions", strings.NewReader(lines))
-	check(t, err)
-	request.Close, request.Header = true, http.Header{"Authorization": {"Bearer " + r.AdminToken}, "Content-Type": {api.JSONLines}}
-	response, err := http.DefaultTransport.RoundTrip(request)
-	check(t, err)
-	defer response.Body.Close()
-	var answer api.BatchResults[api.SessionEnded]
-	check(t, json.UnmarshalRead(response.Body, &answer))
+	_, answer := r.endBatch(api.JSONLines, "\ufeff"+session("a", "", "a")+"\r\n\r\n{broken\n"+session("", "", "a")+"\n"+session("b", "", "b"))
 	equal(t, len(answer.Results), 4)
 	first, broken, nameless, last := answer.Results[0], answer.Results[1], answer.Results[2], answer.Results[3]
 	equal(t, []any{first.Answer, broken.Error.Code, nameless.Error.Code, last.Answer}, []any{
