@@ -40,6 +40,11 @@ func (r *recent) find(c Content) *recalled {
 // The transaction must be a view. Content that has been dropped may give an error.
 func (w *Writer) Recall(view *Tx, c Content) ([]byte, error) {
 	r := w.content.recent.find(c)
-	r.once.Do(func() { r.data, r.err = view.Source(c).Bytes() })
+	r.once.Do(func() {
+		var packed []byte
+		if packed, r.err = lend(view.view, c.inlineKey()); r.err == nil {
+			r.data, r.err = Source{c, packed}.Bytes()
+		}
+	})
 	return r.data, r.err
 }

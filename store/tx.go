@@ -59,11 +59,17 @@ func (tx *Tx) Get(key Key) []byte {
 
 // seek returns a copy of a row's value, or nil.
 func seek(rows *pebble.Iterator, key Key) ([]byte, error) {
+	value, err := lend(rows, key)
+	return bytes.Clone(value), err
+}
+
+// lend is seek for a value that is valid only until the iterator moves.
+func lend(rows *pebble.Iterator, key Key) ([]byte, error) {
 	if !rows.SeekPrefixGE(key.Clone()) { // a copy, so that the caller's key can stay on its stack
 		return nil, rows.Error()
 	}
 	value, err := rows.ValueAndErr()
-	return present(bytes.Clone(value)), err
+	return present(value), err
 }
 
 // Set writes a row. It takes ownership of the value.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -25,6 +26,10 @@ type logFlags struct {
 	LogLevel string `shared:"" default:"info" enum:"${levels}" placeholder:"LEVEL" help:"One of ${levels}. Default: ${default}."`
 	LogJSON  bool   `shared:"" name:"log-json" help:"Log JSON lines."`
 }
+
+// ballastBytes are never touched, and so take no memory. They give a small heap that much more
+// room between collections, where a higher GOGC would also let a large heap grow.
+const ballastBytes = 64 << 20
 
 // serveCmd holds the daemon's flags. Each has a plain variable, such as POSTLUDE_LISTEN.
 type serveCmd struct {
@@ -61,6 +66,7 @@ func (cmd *serveCmd) serve(ctx context.Context, c *console, g *globals) (err err
 	if err != nil {
 		return err
 	}
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	log := c.logger(cmd.LogLevel, cmd.LogJSON)
 	opts := cmd.Deployment.options(c.Getenv)
 	opts.DataDir, opts.Listen, opts.Logger = g.Data, cmd.Listen, log

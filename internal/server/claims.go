@@ -52,10 +52,23 @@ func (s *Server) claim(c *call) error {
 		return c.answerWith(jsonType, func(body *bytes.Buffer) error { return writeClaims(body, parcels) })
 	}
 	return c.answerWith(api.Packed, func(body *bytes.Buffer) error {
+		body.Grow(packedSize(parcels))
 		row := pack.RowFunc(func(codec *pack.Codec) { api.Parcels(codec, &parcels, pack.Bytes) })
 		*body = *bytes.NewBuffer(new(pack.Codec).Append(body.Bytes(), row))
 		return nil
 	})
+}
+
+// packedSize is about the size of a packed answer.
+func packedSize(parcels []dispatch.Parcel) (size int) {
+	const usualClaim, framing = 256, 3
+	for _, parcel := range parcels {
+		size += usualClaim
+		for _, entry := range parcel.Entries {
+			size += len(entry) + framing
+		}
+	}
+	return size
 }
 
 // writeClaims writes the JSON of api.Claims.
