@@ -74,7 +74,6 @@ func (a *agent) work(ctx context.Context, job *sdk.Job) error {
 
 // runCommand runs the command once, on the transcript that is in the folder.
 func (a *agent) runCommand(ctx context.Context, claim api.Claim, folder, stateDir string, stdout io.Writer) (*command.Result, error) {
-	claim.Entries = nil
 	stdin, err := json.Marshal(input{claim, filepath.Join(folder, transcriptFile)}, api.Lenient)
 	if err != nil {
 		return nil, err
