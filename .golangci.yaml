@@ -23,7 +23,7 @@ linters:
       # A package that no rule allows is at the top, where only the programs and internal/cli reach it.
       rules:
         base:
-          files: ["${config-path}/{pack,api,internal/pause,internal/console,internal/version}/**"]
+          files: ["${config-path}/{pack,api,internal/pause,internal/console,internal/prose,internal/version}/**"]
           allow: [&pack github.com/postlude-dev/postlude/pack]
           <<: &layer
             list-mode: lax
@@ -72,6 +72,8 @@ linters:
           deny: [{pkg: github.com/postlude-dev/postlude/gatewaytest, desc: it is for tests}]
         bench:
           files: ["${config-path}/bench/**"]
+          list-mode: lax
+          allow: [github.com/postlude-dev/postlude/internal/prose]
           deny: [{pkg: github.com/postlude-dev/postlude/internal/, desc: the benchmark uses only what users can}]
         nats:
           files: ["!${config-path}/{broker,bench}/**"]

@@ -42,7 +42,7 @@ func (t *tools) buildBullMQ(ctx context.Context) (err error) {
 	if err := finish(ctx, command(npm, "--prefix", bullMQDir, "run", "build")); err != nil {
 		return err
 	}
-	return os.WriteFile(t.prosePath(), []byte(prose()), 0o600)
+	return os.WriteFile(t.prosePath(), []byte(corpus()), 0o600)
 }
 
 // bullMQQueue directs Node processes that run bullmq/client.ts, which describes the messages.

@@ -1,10 +1,10 @@
 package main
 
 import (
-	"math/rand/v2"
 	"strconv"
-	"strings"
 	"sync"
+
+	"github.com/postlude-dev/postlude/internal/prose"
 )
 
 const (
@@ -13,27 +13,11 @@ const (
 	starts = 16_777_213
 )
 
-// prose is made-up text that compresses about as well as a chat does.
-var prose = sync.OnceValue(func() string {
-	random := rand.New(rand.NewPCG(1, 1))
-	words := make([]string, 5000)
-	for i := range words {
-		for range 2 + random.IntN(8) {
-			words[i] += string(rune('a' + random.IntN(26)))
-		}
-	}
-	gaps := []string{" ", " ", " ", " ", " ", " ", ", ", ".\n"}
-	var text strings.Builder
-	for pick := rand.NewZipf(random, 1.1, 2, uint64(len(words)-1)); text.Len() < starts+transcriptBytes; {
-		text.WriteString(words[pick.Uint64()])
-		text.WriteString(gaps[random.IntN(len(gaps))])
-	}
-	return text.String()[:starts+transcriptBytes]
-})
+var corpus = sync.OnceValue(func() string { return prose.Make(starts + transcriptBytes) })
 
-// transcript is a session's own stretch of the prose. It costs nothing to make, and little to compare.
+// transcript is a session's own stretch of the corpus. It costs nothing to make, and little to compare.
 func transcript(session int) string {
-	return prose()[session*transcriptBytes%starts:][:transcriptBytes]
+	return corpus()[session*transcriptBytes%starts:][:transcriptBytes]
 }
 
 func transcriptKey(session int) string { return "transcript." + strconv.Itoa(session) }

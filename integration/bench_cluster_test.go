@@ -24,7 +24,7 @@ import (
 // One iteration is one session.
 func BenchmarkThreeNodes(b *testing.B) {
 	b.Run("postlude", func(b *testing.B) {
-		prose()
+		corpus()
 		c := startCluster(b)
 		c.awaitWhole()
 		m, workers, claims := &meter{gateway: c.gateway, b: b}, installConsumers(c.gateway), b.N*benchConsumers
@@ -109,7 +109,7 @@ func plainQueue(b *testing.B, size int) {
 		defer consuming.Stop()
 	}
 
-	prose()
+	corpus()
 	b.ResetTimer()
 	spread(b, benchProducers, b.N, func(int64) error {
 		job := []byte(someProse(size))

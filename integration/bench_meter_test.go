@@ -33,7 +33,7 @@ type meter struct {
 }
 
 func startMeter(b *testing.B, nodes int) *meter {
-	prose()
+	corpus()
 	m := &meter{b: b, web: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 10_000}}}
 	b.Cleanup(m.web.CloseIdleConnections)
 	if nodes == 1 {

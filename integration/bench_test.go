@@ -9,7 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -19,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/postlude-dev/postlude/api"
+	"github.com/postlude-dev/postlude/internal/prose"
 	"github.com/postlude-dev/postlude/sdk"
 )
 
@@ -30,23 +30,9 @@ const (
 	benchBulk      = 250
 )
 
-// prose is made-up text that compresses about as well as a chat does.
-var prose = sync.OnceValue(func() string {
-	random := rand.New(rand.NewPCG(1, 1))
-	words := make([]string, 5000)
-	for i := range words {
-		for range 2 + random.IntN(8) {
-			words[i] += string(rune('a' + random.IntN(26)))
-		}
-	}
-	var text strings.Builder
-	for pick := rand.NewZipf(random, 1.1, 2, uint64(len(words)-1)); text.Len() < 16<<20; {
-		text.WriteString(words[pick.Uint64()] + []string{" ", " ", " ", " ", " ", " ", ", ", ".\n"}[random.IntN(8)])
-	}
-	return text.String()
-})
+var corpus = sync.OnceValue(func() string { return prose.Make(16 << 20) })
 
-func someProse(size int) string { return prose()[rand.IntN(len(prose())-size):][:size] }
+func someProse(size int) string { return corpus()[rand.IntN(len(corpus())-size):][:size] }
 
 // benchSession has 4 KiB of text in four entries.
 func benchSession(n int64) api.Session {
