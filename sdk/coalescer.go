@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	maxFlights    = 2         // one batch travels while the gateway commits the other
+	maxFlights    = 4         // so that travelling, checking and syncing overlap
 	maxBatchBytes = 2 << 20   // keeps a batch quick, far below what a body may hold
 	largeCall     = 256 << 10 // gains nothing from company, and would delay it
 )

@@ -19,6 +19,8 @@ const (
 	pollLinger = 200 * time.Millisecond
 	// ackLinger is how long a stopping worker waits for a gateway to take an ack.
 	ackLinger = 5 * time.Second
+	// ackFlights lets one batch of acks travel while the gateway commits the other.
+	ackFlights = 2
 	// idleCadence is how often a worker with nothing to do asks whether others have finished.
 	idleCadence = 200 * time.Millisecond
 )
@@ -72,7 +74,7 @@ func (c *Client) Work(ctx context.Context, options WorkOptions, handler Handler)
 	defer giveUp()
 	w.handling, w.acking, w.overrun = handling, acking, fmt.Errorf("%w (%v)", ErrRunLimit, w.RunLimit)
 
-	for range maxFlights {
+	for range ackFlights {
 		w.runners.Go(w.confirm)
 	}
 	w.claim()

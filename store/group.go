@@ -17,17 +17,18 @@ type group struct {
 	heaps   *heaps
 	refusal error // of every write, for now
 
-	cells   cells
-	changed []*cell              // every cell that was ever written, once
-	sorted  *btree.BTreeG[*cell] // changed[:sorted.Len()], filled when a scan needs it
-	sealed  []*cell              // those of the group before, in order, while Pebble may lack them
-	dropped []Key                // prefixes deleted from Pebble, before the cells apply
-	undo    []undo               // for the running update
-	hooks   []func()
-	size    int
-	scratch []byte                    // where rows are encoded
-	idle    []*pebble.Iterator        // for scans
-	readers map[byte]*pebble.Iterator // by table, since the next row read is often near the last
+	cells    cells
+	changed  []*cell              // every cell that was ever written, once
+	sorted   *btree.BTreeG[*cell] // changed[:sorted.Len()], filled when a scan needs it
+	sealed   []*cell              // those of the group before, in order, while Pebble may lack them
+	dropped  []Key                // prefixes deleted from Pebble, before the cells apply
+	undo     []undo               // for the running update
+	hooks    []func()
+	size     int
+	expected int                       // see Tx.Expect
+	scratch  []byte                    // where rows are encoded
+	idle     []*pebble.Iterator        // for scans
+	readers  map[byte]*pebble.Iterator // by table, since the next row read is often near the last
 }
 
 type undo struct {
@@ -165,7 +166,7 @@ func (g *group) close(batch *pebble.Batch) (hooks []func(), opaque bool, err err
 	clear(g.changed)
 	clear(g.readers)
 	g.sorted.Clear(true)
-	g.changed, g.dropped, g.hooks, g.idle, g.size = g.changed[:0], nil, nil, nil, 0
+	g.changed, g.dropped, g.hooks, g.idle, g.size, g.expected = g.changed[:0], nil, nil, nil, 0, 0
 	return hooks, opaque, err
 }
 

@@ -27,7 +27,7 @@ type sealed struct {
 }
 
 // run does the updates of one group while the group before it is being synced.
-// No timer is involved: a group is whatever arrived during that sync.
+// No timer gathers a group: it is whatever arrived during that sync.
 func (w *Writer) run() {
 	var beats <-chan time.Time
 	if !w.store.broker.Alone() {
@@ -48,7 +48,7 @@ func (w *Writer) run() {
 			w.group.settle()
 			select {
 			case first := <-w.requests:
-				open = w.join(open, first)
+				open = w.joinExpected(w.join(open, first))
 			case <-beats:
 			case <-w.ctx.Done():
 				return
@@ -85,6 +85,23 @@ func (w *Writer) admitting() <-chan *request {
 		return nil
 	}
 	return w.requests
+}
+
+// joinExpected lets the requests that a group has set off share its sync.
+func (w *Writer) joinExpected(open []*request) []*request {
+	if w.group.expected == 0 {
+		return open
+	}
+	overdue := time.After(ripeGroup)
+	for len(open) <= w.group.expected && w.busy < ripeGroup {
+		select {
+		case r := <-w.admitting():
+			open = w.join(open, r)
+		case <-overdue:
+			return open
+		}
+	}
+	return open
 }
 
 func (w *Writer) joinWaiting(open []*request) []*request {

@@ -153,6 +153,14 @@ func (tx *Tx) OnCommit(fn func()) {
 	}
 }
 
+// Expect says that the update has set off so many others, which are a moment away.
+// A writer that was idle waits for them, so that one sync serves them all.
+func (tx *Tx) Expect(updates int) {
+	if tx.mayWrite(0) {
+		tx.group.expected += updates
+	}
+}
+
 // Fail dooms the transaction, unless err is nil.
 func (tx *Tx) Fail(err error) {
 	if tx.err == nil {

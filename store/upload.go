@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"context"
 	"sync"
 	"time"
@@ -16,10 +17,14 @@ import (
 //
 // It holds at most one chunk in memory, and is for one goroutine at a time.
 type Upload struct {
+	// Hot says that small content will soon be recalled, and so is worth keeping at hand.
+	Hot bool
+
 	writer *Writer
 	ctx    context.Context
 	inline []byte
 	packed []byte // inline, once finished
+	plain  []byte // likewise, if it is hot
 	size   int64
 	spill  *objectWriter // once it has outgrown InlineBytes
 	kept   bool
@@ -67,6 +72,9 @@ func (u *Upload) Finish() error {
 	if u.spill == nil {
 		// Once, here, rather than by every node's Pebble at every compaction.
 		u.packed, u.size = s2.EncodeSnappy(nil, u.inline), int64(len(u.inline))
+		if u.Hot {
+			u.plain = bytes.Clone(u.inline)
+		}
 		if u.inline != nil {
 			inlineBuffers.Put((*inlineBuffer)(u.inline[:InlineBytes]))
 		}
@@ -94,7 +102,10 @@ func (u *Upload) Keep(tx *Tx) Content {
 		tx.OnCommit(func() { u.kept = true })
 	} else if c.Size > 0 {
 		c.term, c.serial = u.writer.term, u.writer.content.serial.Add(1)
-		tx.Set(c.inlineKey(), u.packed)
+		if tx.Set(c.inlineKey(), u.packed); u.Hot {
+			r := u.writer.content.recent.find(c)
+			r.once.Do(func() { r.data = u.plain })
+		}
 	}
 	return c
 }

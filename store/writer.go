@@ -19,7 +19,7 @@ var errStopped = api.Errorf(api.CodeUnavailable, "the gateway is not accepting c
 type Writer struct {
 	store    *Store
 	group    *group
-	busy     time.Duration // with the open group
+	busy     time.Duration // how long the open group has run
 	term     uint64
 	requests chan *request
 	content  contentState

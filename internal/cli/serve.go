@@ -29,7 +29,7 @@ type logFlags struct {
 
 // ballastBytes are never touched, and so take no memory. They give a small heap that much more
 // room between collections, where a higher GOGC would also let a large heap grow.
-const ballastBytes = 48 << 20
+const ballastBytes = 64 << 20
 
 // serveCmd holds the daemon's flags. Each has a plain variable, such as POSTLUDE_LISTEN.
 type serveCmd struct {

@@ -192,7 +192,7 @@ func (d *Dispatcher) transaction(fn func(*ledger.Ledger) error) func(*store.Tx) 
 			return err
 		}
 		if tx.OnCommit(func() { d.apply(effects) }); tx.Err() == nil {
-			d.offerEarly(effects.Changes)
+			tx.Expect(d.offerEarly(effects.Changes))
 		}
 		return nil
 	}

@@ -80,6 +80,7 @@ func (in *Intake) Finish(header api.SessionHeader) error {
 		header.EndedAt = in.lastTime
 	}
 	in.ending.Header = header
+	in.ending.Upload.Hot = !header.StoreOnly && in.recorder.room() >= 0
 	return in.ending.Upload.Finish()
 }
 

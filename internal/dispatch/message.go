@@ -45,21 +45,25 @@ func (f *feed) offer(claim ledger.Offer) {
 	f.unsent = append(f.unsent, claim)
 }
 
-// offerEarly sends new claims to waiting workers while their transaction is
-// being synced. A lease comes later in the journal, so none is answered before it.
-func (d *Dispatcher) offerEarly(changes []ledger.Change) {
+// offerEarly sends new claims to waiting workers while their transaction is still open, and
+// returns to how many. A lease comes no earlier in the journal, so none is answered before it.
+func (d *Dispatcher) offerEarly(changes []ledger.Change) (workers int) {
 	if !slices.ContainsFunc(changes, func(change ledger.Change) bool { return change.New }) {
-		return
+		return 0
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	woken := map[*waiter]bool{}
 	for _, change := range changes {
 		f := d.feeds[change.Consumer]
 		if f != nil && change.New && change.Kind == ledger.BecameReady && f.wanted > 0 && !f.behind && len(f.offered) < f.window() {
-			f.offer(change.Offer)
+			if f.offer(change.Offer); f.open() {
+				woken[f.first(anyLane)] = true
+			}
 		}
 	}
 	d.publishOffers(changes)
+	return len(woken)
 }
 
 func (d *Dispatcher) publishOffers(changes []ledger.Change) {
